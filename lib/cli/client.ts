@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { OperatorScope } from '../manifest.ts';
+import type { Action, InputOf, OutputOf } from '../master/operator/action.ts';
+import type { Loose } from '../salt/value.ts';
+import { pack, unpackPlain } from '../salt/wire/msgpack.ts';
+import { type Connection, findMaster } from './connection.ts';
+import { messageOf, NoMasterError, RefusedError } from './errors.ts';
+import { type Reply, send } from './http.ts';
+import type { ConnectionOptions } from './options.ts';
+
+const MSGPACK = 'application/msgpack';
+const ATTEMPTS = 6;
+const FIRST_PAUSE_MS = 100;
+
+export type ActionPath = `${OperatorScope}/${string}`;
+
+export interface CallOptions {
+  /** Running it twice does no harm, so it is sent again after a 5xx or a lost reply. Every `read/` action is. */
+  readonly repeatable?: boolean;
+}
+
+/** The operator API. Its actions are imported as types only, so a command loads none of the master. */
+export class Client {
+  constructor(private readonly connection: Connection) {}
+
+  get endpoint(): string {
+    return this.connection.endpoint;
+  }
+
+  async call<A extends Action>(path: ActionPath, input: InputOf<A>, options: CallOptions = {}): Promise<OutputOf<A>> {
+    const url = new URL(`${this.endpoint}/v1/operator/${path}`);
+    const body = pack(input as Loose);
+    const headers = await this.connection.authorize(url, { 'content-type': MSGPACK }, body);
+    const repeatable = options.repeatable ?? path.startsWith('read/');
+    const reply = await this.#persist(url, repeatable, () => send('POST', url, headers, body));
+    if (reply.status >= 300) throw this.#refusal(path, reply);
+
+    const download = reply.headers['x-saltern-download'];
+    if (typeof download === 'string') return unpackPlain(await this.transfer('GET', download)) as OutputOf<A>;
+    if (!reply.headers['content-type']?.startsWith(MSGPACK)) throw this.#stranger(reply);
+    return unpackPlain(reply.body) as OutputOf<A>;
+  }
+
+  /** Reads or writes a presigned URL. */
+  async transfer(method: 'GET' | 'PUT', presigned: string, body?: Uint8Array): Promise<Buffer> {
+    const url = new URL(presigned);
+    const reply = await this.#persist(url, true, () => send(method, url, {}, body));
+    if (reply.status >= 300) throw new NoMasterError(`the bucket at ${url.origin} answered ${reply.status}`);
+    return reply.body;
+  }
+
+  /** A throttled request never ran, so it is always safe to send again. */
+  async #persist(url: URL, repeatable: boolean, request: () => Promise<Reply>): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      const last = attempt === ATTEMPTS;
+      try {
+        const reply = await request();
+        if (last || !(reply.status === 429 || (repeatable && reply.status >= 500))) return reply;
+      } catch (error) {
+        const dropped = ['ECONNRESET', 'EPIPE'].includes((error as NodeJS.ErrnoException).code ?? '');
+        if (last || !repeatable || !dropped) throw this.#unreachable(url, error, dropped && !repeatable);
+      }
+      await sleep(FIRST_PAUSE_MS * 2 ** (attempt - 1) * (0.5 + Math.random()));
+    }
+  }
+
+  #unreachable(url: URL, error: unknown, mayHaveRun: boolean): NoMasterError {
+    const { state } = this.connection;
+    const check = state ? `Is \`saltern local\` running on ${state}?` : 'Check the endpoint and your network.';
+    const hint = mayHaveRun ? 'The call may have taken effect: look before you repeat it.' : check;
+    return new NoMasterError(`no answer from ${url.origin}: ${messageOf(error)}`, hint);
+  }
+
+  #stranger({ status }: Reply): NoMasterError {
+    return new NoMasterError(`${this.endpoint} answered ${status}, but not as a Saltern master`, 'Check the endpoint.');
+  }
+
+  #refusal(path: ActionPath, reply: Reply): Error {
+    const { status } = reply;
+    const { error, message } = parseError(reply.body);
+    if (typeof error === 'string') return new RefusedError(status, error);
+    // The rest come from API Gateway itself.
+    const text = `API Gateway answered ${status}${typeof message === 'string' ? `: ${message}` : ''}`;
+    if (status === 403) {
+      const scope = path.split('/')[0];
+      return new RefusedError(status, text, `You need current AWS credentials, and Saltern's policy for "${scope}".`);
+    }
+    if (status === 429 || status >= 500) return new RefusedError(status, text, 'Try `saltern status`.');
+    return this.#stranger(reply);
+  }
+}
+
+function parseError(body: Buffer): { error?: unknown; message?: unknown } {
+  try {
+    return JSON.parse(body.toString()) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+export async function connect(options: ConnectionOptions): Promise<Client> {
+  return new Client(await findMaster(options));
+}
