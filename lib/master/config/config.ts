@@ -1,0 +1,92 @@
+/** The master config of a release, as plain data. Times are in milliseconds. */
+
+/** The minions that a policy covers. A member that is left out does not limit it. */
+export interface Scope {
+  /** Globs. */
+  ids?: string[];
+  /** Names of the enrolment tokens of the links that they sign in through. */
+  tokens?: string[];
+}
+
+export interface KeysConfig {
+  /** `true` for Salt's `open_mode`, else the scopes of `saltern.open_mode`. */
+  openMode: true | Scope[];
+  /** `true` for Salt's `auto_accept`, else the scopes of `saltern.auto_accept`. */
+  autoAccept: true | Scope[];
+  /** The lines of `autosign_file` and `autoreject_file`: each an id, a glob or a regular expression. */
+  autosign: string[];
+  autoreject: string[];
+  autosignGrains: { grain: string; values: string[] }[];
+  /** `saltern.autosign`: limits the autosign file and grains to these scopes. `true` sets no limit. */
+  autosignScopes: true | Scope[];
+  /** 0 sets no limit. */
+  maxMinions: number;
+  minimumAuthVersion: number;
+  /** 0 turns scheduled rotation off. */
+  publishSessionMs: number;
+  rotateAesKey: boolean;
+  /** `request_server_ttl`; 0 turns the check off. */
+  requestTtlMs: number;
+  authEvents: boolean;
+  allowMinionKeyRevoke: boolean;
+  masterSignPubkey: boolean;
+}
+
+export interface JobsConfig {
+  keepMs: number;
+  deadlineMs?: number;
+  startupDeadlineMs?: number;
+  startupRetries: number;
+}
+
+export interface ReapingConfig {
+  afterMs: number;
+  everyMs: number;
+  maxShare: number;
+  action: 'delete' | 'reject';
+}
+
+/** One entry of `peer` or `peer_run`: a regular expression for the caller's id, and what it may call. */
+export interface PeerRule {
+  minions: string;
+  /** `functions` are regular expressions. With `target`, every minion addressed must match that compound target. */
+  grants: { target?: string; functions: string[] }[];
+}
+
+export interface Config {
+  keys: KeysConfig;
+  jobs: JobsConfig;
+  reaping?: ReapingConfig;
+  nodegroups: Record<string, string | string[]>;
+  /** `files` are the names of SLS files in the release, with globs and `salt://` resolved at push. */
+  reactor: { tag: string; files: string[] }[];
+  peer: PeerRule[];
+  peerRun: PeerRule[];
+}
+
+const DAY_MS = 24 * 3600_000;
+
+/** In force until the first push. */
+export const DEFAULT_CONFIG: Config = {
+  keys: {
+    openMode: [],
+    autoAccept: [],
+    autosign: [],
+    autoreject: [],
+    autosignGrains: [],
+    autosignScopes: true,
+    maxMinions: 0,
+    minimumAuthVersion: 3,
+    publishSessionMs: DAY_MS,
+    rotateAesKey: true,
+    requestTtlMs: 0,
+    authEvents: true,
+    allowMinionKeyRevoke: true,
+    masterSignPubkey: false,
+  },
+  jobs: { keepMs: DAY_MS, startupRetries: 0 },
+  nodegroups: {},
+  reactor: [],
+  peer: [],
+  peerRun: [],
+};
