@@ -1,0 +1,13 @@
+/** What Python would raise. The message names types and keys but no values, since a value may be a secret. */
+export class PythonError extends Error {
+  override readonly name: string = 'PythonError';
+}
+
+export function fail(reason: string): never {
+  throw new PythonError(reason);
+}
+
+/** For what Python would do, and Saltern cannot do in the same way. */
+export function unsupported(feature: string): never {
+  throw new PythonError(`${feature} is not supported`);
+}
