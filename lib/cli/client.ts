@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OperatorScope } from '../manifest.ts';
-import type { Action, InputOf, OutputOf } from '../master/operator/action.ts';
+import type { InputOf, OutputOf } from '../master/operator/action.ts';
+import type { Api } from '../master/operator/actions.ts';
 import type { Loose } from '../salt/value.ts';
 import { pack, unpackPlain } from '../salt/wire/msgpack.ts';
 import { type Connection, findMaster } from './connection.ts';
@@ -12,7 +12,8 @@ const MSGPACK = 'application/msgpack';
 const ATTEMPTS = 6;
 const FIRST_PAUSE_MS = 100;
 
-export type ActionPath = `${OperatorScope}/${string}`;
+export type Input<Path extends keyof Api> = InputOf<Api[Path]>;
+export type Output<Path extends keyof Api> = OutputOf<Api[Path]>;
 
 export interface CallOptions {
   /** Running it twice does no harm, so it is sent again after a 5xx or a lost reply. Every `read/` action is. */
@@ -27,7 +28,7 @@ export class Client {
     return this.connection.endpoint;
   }
 
-  async call<A extends Action>(path: ActionPath, input: InputOf<A>, options: CallOptions = {}): Promise<OutputOf<A>> {
+  async call<Path extends keyof Api>(path: Path, input: Input<Path>, options: CallOptions = {}): Promise<Output<Path>> {
     const url = new URL(`${this.endpoint}/v1/operator/${path}`);
     const body = pack(input as Loose);
     const headers = await this.connection.authorize(url, { 'content-type': MSGPACK }, body);
@@ -36,9 +37,9 @@ export class Client {
     if (reply.status >= 300) throw this.#refusal(path, reply);
 
     const download = reply.headers['x-saltern-download'];
-    if (typeof download === 'string') return unpackPlain(await this.transfer('GET', download)) as OutputOf<A>;
+    if (typeof download === 'string') return unpackPlain(await this.transfer('GET', download)) as Output<Path>;
     if (!reply.headers['content-type']?.startsWith(MSGPACK)) throw this.#stranger(reply);
-    return unpackPlain(reply.body) as OutputOf<A>;
+    return unpackPlain(reply.body) as Output<Path>;
   }
 
   /** Reads or writes a presigned URL. */
@@ -75,7 +76,7 @@ export class Client {
     return new NoMasterError(`${this.endpoint} answered ${status}, but not as a Saltern master`, 'Check the endpoint.');
   }
 
-  #refusal(path: ActionPath, reply: Reply): Error {
+  #refusal(path: string, reply: Reply): Error {
     const { status } = reply;
     const { error, message } = parseError(reply.body);
     if (typeof error === 'string') return new RefusedError(status, error);

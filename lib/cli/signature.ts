@@ -1,4 +1,5 @@
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
+import { Sha256 } from '@smithy/core/checksum';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { Connection } from './connection.ts';
@@ -24,7 +25,7 @@ export async function awsSigner(endpoint: URL): Promise<Connection['authorize']>
     chain().catch((error) => {
       throw new NoMasterError(`no AWS credentials: ${messageOf(error)}`, 'Set AWS_PROFILE, or run `aws sso login`.');
     });
-  const signer = new SignatureV4({ service: 'execute-api', region, credentials });
+  const signer = new SignatureV4({ service: 'execute-api', region, credentials, sha256: Sha256 });
   return async ({ protocol, hostname, host, pathname: path }, headers, body) =>
     (await signer.sign({ method: 'POST', protocol, hostname, path, headers: { ...headers, host }, body })).headers;
 }

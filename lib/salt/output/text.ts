@@ -25,3 +25,8 @@ export function printableLines(text: string): string[] {
   if (lines.at(-1) === '') lines.pop();
   return lines.map(printable);
 }
+
+/** JSON that means the same, with the controls that JSON itself allows escaped too. */
+export function printableJson(json: string): string {
+  return json.replace(CONTROLS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
