@@ -10,7 +10,8 @@ export function deepCopy<T extends Value>(value: T, copies = new Map<Value, Valu
   if (!isDict(value) && !Array.isArray(value)) return value;
   const known = copies.get(value);
   if (known) return known as T;
-  const copy: Dict | Value[] = isDict(value) ? new Map() : [];
+  // A template's tuples and ordered dicts are subclasses.
+  const copy = new (value.constructor as new () => Dict | Value[])();
   copies.set(value, copy);
   for (const [key, member] of value.entries()) {
     if (isDict(copy)) copy.set(key, deepCopy(member, copies));
@@ -41,14 +42,15 @@ export function merge(base: Dict, changes: Dict, strategy: MergeStrategy = 'smar
         [...base].map(([key, value]) => [key, changes.has(key) ? [value, changes.get(key) ?? null] : value]),
       );
     case 'overwrite':
-    // Aggregation goes deeper only under the tags of the yamlex renderer, which is not supported.
+      return deepCopy(new Map([...base, ...changes]));
     case 'aggregate':
-      return new Map([...deepCopy(base), ...changes]);
+      // It goes deeper only under the tags of the yamlex renderer, which is not supported.
+      return new Map([...base, ...changes]);
     default:
       return update(deepCopy(base), changes, mergeLists && strategy !== 'none');
   }
 }
 
-function union(first: Value[], second: Value[]): Value[] {
+export function union(first: Value[], second: Value[]): Value[] {
   return [...first, ...second.filter((item) => !first.some((member) => equals(member, item)))];
 }

@@ -5,7 +5,7 @@ import { isTargetType, TARGET_TYPES, type Target, TargetError, type TargetOption
 export { fnmatch } from './glob.ts';
 export * from './target.ts';
 
-/** Throws a `TargetError` for a target that cannot mean anything; `matches` never throws. */
+/** Throws a `TargetError` for a target that cannot mean anything. So does `matches`, if a regular expression takes too long. */
 export function compileTarget(
   expression: string | readonly string[],
   type: TargetType,

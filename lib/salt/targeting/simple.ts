@@ -71,13 +71,15 @@ function addressTarget(expression: string): Target {
 
 /** Python's `re.match`: anchored at the start only. */
 function startMatcher(pattern: string): (text: string) => boolean {
-  try {
-    const { source, flags } = compileRegex(pattern);
-    const regex = new RegExp(source, `${flags.replace(/[gy]/g, '')}y`);
-    return (text) => text.search(regex) === 0;
-  } catch (cause) {
-    throw new TargetError(`'${pattern}' is not a usable regular expression: ${(cause as Error).message}`, { cause });
-  }
+  const guarded = <T>(work: () => T): T => {
+    try {
+      return work();
+    } catch (cause) {
+      throw new TargetError(`'${pattern}' is not a usable regular expression: ${(cause as Error).message}`, { cause });
+    }
+  };
+  const regex = guarded(() => compileRegex(pattern, 'y'));
+  return (text) => guarded(() => text.search(regex) === 0);
 }
 
 /** Where the key ends is not known in advance. A split that leaves a broken pattern matches nothing, unless all do. */
