@@ -1,12 +1,13 @@
 import http from 'node:http';
 import https from 'node:https';
+import { rootCertificates } from 'node:tls';
 import { HttpsProxyAgent } from 'https-proxy-agent';
 import { getProxyForUrl } from 'proxy-from-env';
 import { LinkSetupError } from './errors.ts';
-import { MAX_MESSAGE_BYTES } from './protocol.ts';
 
 /** API Gateway gives up on a function after 30 s, so a longer silence means a dead connection. */
 const SILENCE_MS = 35_000;
+const MAX_REPLY_BYTES = 128 * 2 ** 20;
 
 export interface HttpRequest {
   method: 'GET' | 'POST' | 'PUT';
@@ -34,18 +35,20 @@ export function parseEndpoint(text: string): string {
 }
 
 /** The proxy that `HTTPS_PROXY` and `NO_PROXY` choose for an https: or wss: URL. */
-export function proxyAgentFor(url: string): http.Agent | undefined {
-  const proxy = /^(https|wss):/.test(url) && getProxyForUrl(url.replace(/^wss:/, 'https:'));
+export function proxyAgentFor(url: string, instead?: string): http.Agent | undefined {
+  const proxy = /^(https|wss):/.test(url) && (instead ?? getProxyForUrl(url.replace(/^wss:/, 'https:')));
   return proxy ? new HttpsProxyAgent(proxy, { keepAlive: true }) : undefined;
 }
 
 /** Kept-alive HTTP. `fetch` takes several times the CPU for a request, which a relay cannot spare. */
 export class HttpPool {
   readonly #agents = new Map<string, http.Agent>();
-  readonly #ca: string | undefined;
+  readonly #ca: string[] | undefined;
+  readonly #proxy: string | undefined;
 
-  constructor(ca?: string) {
-    this.#ca = ca;
+  constructor({ ca, proxy }: { ca?: string; proxy?: string } = {}) {
+    this.#ca = ca ? [...rootCertificates, ca] : undefined;
+    this.#proxy = proxy;
   }
 
   send({ method, url, headers, body }: HttpRequest): Promise<HttpReply> {
@@ -66,7 +69,7 @@ export class HttpPool {
         response.on('error', reject);
         response.on('data', (chunk: Buffer) => {
           size += chunk.length;
-          if (size > 2 * MAX_MESSAGE_BYTES) request.destroy(new Error('the answer is too large'));
+          if (size > MAX_REPLY_BYTES) request.destroy(new Error('the answer is too large'));
           else chunks.push(chunk);
         });
         response.on('end', () =>
@@ -85,7 +88,7 @@ export class HttpPool {
     let agent = this.#agents.get(origin);
     if (!agent) {
       const Agent = protocol === 'https:' ? https.Agent : http.Agent;
-      agent = proxyAgentFor(origin) ?? new Agent({ keepAlive: true, timeout: SILENCE_MS });
+      agent = proxyAgentFor(origin, this.#proxy) ?? new Agent({ keepAlive: true, timeout: SILENCE_MS });
       this.#agents.set(origin, agent);
     }
     return agent;

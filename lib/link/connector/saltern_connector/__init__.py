@@ -1,0 +1,1 @@
+"""Carries one Salt minion's traffic from loopback to a Saltern master."""
