@@ -41,7 +41,7 @@ export const ENVIRONMENT = {
   doorbell: 'SALTERN_DOORBELL_URL',
   /** Seconds between two runs of a scheduled function. */
   tick: 'SALTERN_TICK_SECONDS',
-  /** The dimension of every metric. */
+  /** The value of `service`, the one dimension of every metric. */
   stack: 'SALTERN_STACK_NAME',
   queues: { reactor: 'SALTERN_REACTOR_QUEUE_URL', retries: 'SALTERN_RETRIES_QUEUE_URL' },
   secrets: {
@@ -53,7 +53,7 @@ export const ENVIRONMENT = {
 
 export const METRIC_NAMESPACE = 'Saltern';
 
-/** The sweep reports the first three on every run, so their absence means a stopped schedule. */
+/** The schedules report the first five on every run, so their absence means a stopped schedule. */
 export const METRICS = [
   'FailedWork',
   'BacklogSeconds',
@@ -183,7 +183,7 @@ export const FUNCTIONS = {
     access: { ...COMMON, ring: true },
   },
   rotation: {
-    description: 'Rotates keys, spread over publish_session, and expires unused links',
+    description: 'Rotates request keys, spread over publish_session',
     timeoutSeconds: 55,
     memoryMb: 512,
     scheduled: true,
@@ -199,3 +199,12 @@ export const FUNCTIONS = {
 } as const satisfies Record<string, FunctionSpec>;
 
 export type FunctionName = keyof typeof FUNCTIONS;
+
+export const QUEUE = { batchSize: 10, maxReceives: 5 } as const;
+
+/** Six times the consumer's timeout, as AWS advises, so that a throttled batch is not delivered twice. */
+export function visibilitySeconds(queue: QueueName): number {
+  return 6 * FUNCTIONS[queue].timeoutSeconds;
+}
+
+export const SPECS = Object.entries(FUNCTIONS) as [FunctionName, FunctionSpec][];

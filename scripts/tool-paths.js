@@ -1,6 +1,6 @@
 /** Where the real programs that the demo, the tests and the benchmarks run are found. */
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -22,6 +22,17 @@ const ALSO_ON_PATH = ['vault', 'consul'];
 /** @typedef {keyof typeof FOLDERS} Program */
 /** @typedef {(typeof SALT_LINES)[number]} SaltLine */
 
+/** While this file exists, the tool's folder is being filled, or its installation was cut short. @param {string} folder */
+export function unfinishedMark(folder) {
+  return join(TOOLS, `${folder}.unfinished`);
+}
+
+/** @param {string} path */
+function isWhole(path) {
+  const [folder = ''] = relative(TOOLS, path).split(sep);
+  return existsSync(path) && !existsSync(unfinishedMark(folder));
+}
+
 /** @param {string} name */
 export function onPath(name) {
   return (process.env.PATH ?? '')
@@ -39,7 +50,7 @@ export function program(name) {
 
 /** For `describe.skipIf`. `npm test` names what is missing, and under CI fails. @param {Program[]} names */
 export function hasProgram(...names) {
-  return names.every((name) => existsSync(program(name)));
+  return names.every((name) => isWhole(program(name)));
 }
 
 /** @param {string} name `python`, `salt-minion`, `salt-call`, ... @param {SaltLine} line */
@@ -49,5 +60,5 @@ export function saltBin(name, line = '3008') {
 
 /** @param {SaltLine} line */
 export function hasSalt(line = '3008') {
-  return existsSync(saltBin('salt-minion', line));
+  return isWhole(saltBin('salt-minion', line));
 }

@@ -1,0 +1,3 @@
+site:
+  name: Maldon
+  motto: No servers were kept running to write this file.

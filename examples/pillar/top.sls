@@ -1,0 +1,6 @@
+base:
+  '*':
+    - site
+  'role:web':
+    - match: grain
+    - app

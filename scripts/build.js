@@ -1,0 +1,66 @@
+/** Builds dist/: the command, one bundle a function, and the construct with its types. */
+import { cpSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import { run } from './run.js';
+import { ROOT } from './tool-paths.js';
+
+/** @type {import('esbuild').BuildOptions} */
+const COMMON = {
+  absWorkingDir: ROOT,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  // ES modules shake better than the CommonJS that packages offer Node first.
+  mainFields: ['module', 'main'],
+  banner: {
+    js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+  },
+  logLevel: 'error',
+};
+
+/** The local stack's emulators load native code, or their own files by name. */
+const EMULATORS = ['dynalite', 'fauxqs', 'level', 'light-my-request'];
+
+/** @param {string} dist @param {import('esbuild').BuildOptions} overrides */
+export async function buildAll(dist, overrides = {}) {
+  const common = { ...COMMON, minify: true, ...overrides };
+  await Promise.all([
+    build({ ...common, entryPoints: ['lib/cli/main.ts'], outdir: join(dist, 'cli'), external: EMULATORS }),
+    build({
+      ...common,
+      entryPoints: ['lib/index.ts'],
+      outdir: join(dist, 'construct'),
+      packages: 'external',
+      minify: false,
+      banner: {},
+    }),
+    // One build each: a function's folder is its whole Lambda package.
+    ...(existsSync('functions') ? readdirSync(join(ROOT, 'functions')) : []).map((file) =>
+      build({
+        ...common,
+        entryPoints: { index: `functions/${file}` },
+        outdir: join(dist, 'functions', basename(file, '.ts')),
+        outExtension: { '.js': '.mjs' },
+      }),
+    ),
+  ]);
+
+  // What the command installs on other hosts, beside the code that reads it.
+  for (const folder of ['lib/link/connector', 'lib/link/relay']) {
+    cpSync(join(ROOT, folder), join(dist, 'cli'), {
+      recursive: true,
+      filter: (path) => (statSync(path).isDirectory() ? !path.endsWith('__pycache__') : !path.endsWith('.ts')),
+    });
+  }
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const dist = join(ROOT, 'dist');
+  rmSync(dist, { recursive: true, force: true });
+  const tsc = join(ROOT, 'node_modules/.bin/tsc');
+  await Promise.all([buildAll(dist), run(tsc, ['--project', 'scripts/tsconfig.types.json'])]);
+}
