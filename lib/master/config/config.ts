@@ -1,4 +1,11 @@
 /** The master config of a release, as plain data. Times are in milliseconds. */
+import type { ConsulConfig } from '../consul/config.ts';
+import { DEFAULT_PILLAR_CONFIG, type PillarConfig } from '../pillar/config.ts';
+import type { VaultConfig } from '../vault/config.ts';
+import { type StateOptions, stateKeys } from './state-options.ts';
+
+/** The name of a value in Secrets Manager. A release holds only such names. */
+export type Credential = string;
 
 /** The minions that a policy covers. A member that is left out does not limit it. */
 export interface Scope {
@@ -62,6 +69,16 @@ export interface Config {
   reactor: { tag: string; files: string[] }[];
   peer: PeerRule[];
   peerRun: PeerRule[];
+  states: StateOptions;
+  hashType: string;
+  pillar: PillarConfig;
+  /** Armored private keys, for the `gpg` renderer. */
+  gpgKeys: Credential[];
+  /** The master config as Salt's packed values, less its credentials: what templates see as `opts`. */
+  opts?: Uint8Array;
+  /** The members of their `credentials` are names too. */
+  vault?: VaultConfig;
+  consul?: ConsulConfig;
 }
 
 const DAY_MS = 24 * 3600_000;
@@ -89,4 +106,8 @@ export const DEFAULT_CONFIG: Config = {
   reactor: [],
   peer: [],
   peerRun: [],
+  states: stateKeys.parse({}),
+  hashType: 'sha256',
+  pillar: DEFAULT_PILLAR_CONFIG,
+  gpgKeys: [],
 };
