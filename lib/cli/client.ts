@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs } from '../link/backoff.ts';
+import { HttpPool, type HttpReply, type HttpRequest } from '../link/http.ts';
 import type { InputOf, OutputOf } from '../master/operator/action.ts';
 import type { Api } from '../master/operator/actions.ts';
 import type { Loose } from '../salt/value.ts';
 import { pack, unpackPlain } from '../salt/wire/msgpack.ts';
 import { type Connection, findMaster } from './connection.ts';
 import { messageOf, NoMasterError, RefusedError } from './errors.ts';
-import { type Reply, send } from './http.ts';
 import type { ConnectionOptions } from './options.ts';
 
 const MSGPACK = 'application/msgpack';
 const ATTEMPTS = 6;
-const FIRST_PAUSE_MS = 100;
+const FIRST_PAUSE_MS = 150;
+const LONGEST_PAUSE_MS = 2000;
 
 export type Input<Path extends keyof Api> = InputOf<Api[Path]>;
 export type Output<Path extends keyof Api> = OutputOf<Api[Path]>;
@@ -22,6 +24,8 @@ export interface CallOptions {
 
 /** The operator API. Its actions are imported as types only, so a command loads none of the master. */
 export class Client {
+  readonly #http = new HttpPool();
+
   constructor(private readonly connection: Connection) {}
 
   get endpoint(): string {
@@ -33,7 +37,7 @@ export class Client {
     const body = pack(input as Loose);
     const headers = await this.connection.authorize(url, { 'content-type': MSGPACK }, body);
     const repeatable = options.repeatable ?? path.startsWith('read/');
-    const reply = await this.#persist(url, repeatable, () => send('POST', url, headers, body));
+    const reply = await this.#send({ method: 'POST', url: url.href, headers, body }, repeatable);
     if (reply.status >= 300) throw this.#refusal(path, reply);
 
     const download = reply.headers['x-saltern-download'];
@@ -43,25 +47,27 @@ export class Client {
   }
 
   /** Reads or writes a presigned URL. */
-  async transfer(method: 'GET' | 'PUT', presigned: string, body?: Uint8Array): Promise<Buffer> {
-    const url = new URL(presigned);
-    const reply = await this.#persist(url, true, () => send(method, url, {}, body));
-    if (reply.status >= 300) throw new NoMasterError(`the bucket at ${url.origin} answered ${reply.status}`);
+  async transfer(method: 'GET' | 'PUT', url: string, body?: Uint8Array): Promise<Buffer> {
+    const reply = await this.#send({ method, url, body }, true);
+    if (reply.status >= 300) throw new NoMasterError(`the bucket answered ${reply.status}`);
     return reply.body;
   }
 
   /** A throttled request never ran, so it is always safe to send again. */
-  async #persist(url: URL, repeatable: boolean, request: () => Promise<Reply>): Promise<Reply> {
+  async #send(request: HttpRequest, repeatable: boolean): Promise<HttpReply> {
     for (let attempt = 1; ; attempt++) {
       const last = attempt === ATTEMPTS;
       try {
-        const reply = await request();
+        const reply = await this.#http.send(request);
         if (last || !(reply.status === 429 || (repeatable && reply.status >= 500))) return reply;
       } catch (error) {
-        const dropped = ['ECONNRESET', 'EPIPE'].includes((error as NodeJS.ErrnoException).code ?? '');
-        if (last || !repeatable || !dropped) throw this.#unreachable(url, error, dropped && !repeatable);
+        // An error with no code is the time limit.
+        const { code } = error as NodeJS.ErrnoException;
+        const dropped = code === 'ECONNRESET' || code === 'EPIPE';
+        if (last || !repeatable || !dropped)
+          throw this.#unreachable(new URL(request.url), error, (dropped || !code) && !repeatable);
       }
-      await sleep(FIRST_PAUSE_MS * 2 ** (attempt - 1) * (0.5 + Math.random()));
+      await sleep(backoffMs(attempt, FIRST_PAUSE_MS, LONGEST_PAUSE_MS));
     }
   }
 
@@ -72,11 +78,11 @@ export class Client {
     return new NoMasterError(`no answer from ${url.origin}: ${messageOf(error)}`, hint);
   }
 
-  #stranger({ status }: Reply): NoMasterError {
+  #stranger({ status }: HttpReply): NoMasterError {
     return new NoMasterError(`${this.endpoint} answered ${status}, but not as a Saltern master`, 'Check the endpoint.');
   }
 
-  #refusal(path: string, reply: Reply): Error {
+  #refusal(path: string, reply: HttpReply): Error {
     const { status } = reply;
     const { error, message } = parseError(reply.body);
     if (typeof error === 'string') return new RefusedError(status, error);

@@ -2,8 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, NoMasterError, UsageError } from './errors.ts';
-import type { Headers } from './http.ts';
 import type { ConnectionOptions } from './options.ts';
+
+type Headers = Record<string, string>;
 
 export interface Connection {
   /** Without a trailing slash. */

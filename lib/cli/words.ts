@@ -12,8 +12,10 @@ export function relativeTime(at: number, now = Date.now()): string {
 }
 
 /** ISO 8601 in UTC, to the second. */
-export function timestamp(at: number): string {
-  return `${new Date(at).toISOString().slice(0, 19)}Z`;
+export function timestamp(at: number): string;
+export function timestamp(at: number | undefined): string | undefined;
+export function timestamp(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : `${new Date(at).toISOString().slice(0, 19)}Z`;
 }
 
 /** The first few names, and how many are left. */
