@@ -102,7 +102,9 @@ function regexMatcher(expression: string, delimiter: string): TextMatcher {
         .toLowerCase(),
     ),
   );
-  if (splits.length > 0 && splits.every((split) => split instanceof TargetError)) throw splits[0];
+  // A last `*` is no regular expression, but asks whether a dict is there.
+  if (splits.length > 0 && steps.at(-1) !== '*' && splits.every((split) => split instanceof TargetError))
+    throw splits[0];
   return (text, pattern) => {
     const matcher = matcherFor(pattern);
     return !(matcher instanceof TargetError) && matcher(text);

@@ -159,8 +159,10 @@ class Loader {
   #text(node: Scalar.Parsed): string {
     const text = node.source;
     const source = this.syntax.text;
-    const endsFile = node.type?.startsWith('BLOCK') && node.range[1] === source.length;
-    return endsFile && !/\n *$/.test(source.slice(-MAX_DEPTH * 4)) ? text.replace(/\n$/, '') : text;
+    if (!node.type?.startsWith('BLOCK') || node.range[1] < source.length) return text;
+    const lines = source.slice(node.range[0]).split('\n').slice(1);
+    const indent = lines.find((line) => line.trim() !== '')?.search(/[^ ]/) ?? Number.POSITIVE_INFINITY;
+    return (lines.at(-1) ?? '').length > indent ? text.replace(/\n$/, '') : text;
   }
 
   #tagged(node: Scalar.Parsed, text: string): Value {
