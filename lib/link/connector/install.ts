@@ -101,15 +101,18 @@ export function writeFiles(files: InstalledFile[], configDir: string): void {
   }
 }
 
-/** Compressed, since EC2 takes 16 KB of user data. */
+/** The files travel as one compressed script, since EC2 takes only 16 KB of user data. */
 export function cloudConfig(files: InstalledFile[]): string {
-  const entries = files.map(({ path, content, mode }) => ({
-    path,
-    permissions: `0${mode.toString(8)}`,
-    ...(path.endsWith('.py')
-      ? { encoding: 'gz+b64', content: gzipSync(content, { level: 9 }).toString('base64') }
-      : { content }),
-  }));
-  const document = { write_files: entries, runcmd: ['systemctl try-restart salt-minion || true'] };
+  const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+  const steps = files.map(
+    ({ path, content, mode }) =>
+      `install -D -m ${mode.toString(8)} /dev/null ${quoted(path)}\ncat > ${quoted(path)} <<'END_OF_FILE'\n${content}END_OF_FILE\n`,
+  );
+  const content = gzipSync(`set -e\n${steps.join('')}`, { level: 9 }).toString('base64');
+  const path = '/run/saltern-connector.sh';
+  const document = {
+    write_files: [{ path, permissions: '0600', encoding: 'gz+b64', content }],
+    runcmd: [`sh ${path} && rm ${path}`, 'systemctl try-restart salt-minion || true'],
+  };
   return `#cloud-config\n${stringify(document, { version: '1.1', lineWidth: 0 })}`;
 }

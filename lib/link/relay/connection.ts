@@ -33,8 +33,8 @@ export interface Site {
 /** One socket from a minion, in whichever transport its first byte shows. */
 export class Connection {
   readonly source: string;
-  /** Counts requests, so that one can tell whether the minion has since asked again. */
-  asked = 0;
+  /** A tcp minion that tires of waiting signs in again on the same connection. */
+  signIns = 0;
   readonly #socket: Socket;
   readonly #port: Port;
   readonly #site: Site;
@@ -106,7 +106,6 @@ export class Connection {
     if (this.#openRequests >= MAX_OPEN_REQUESTS) throw new FrameError(`it has ${MAX_OPEN_REQUESTS} requests open`);
     this.#setBuffered(0);
     this.#checkRoom(envelope.length);
-    this.asked++;
     this.#openRequests++;
     this.#hold(envelope.length);
     void this.#site.answer(envelope, this).then((answer) => {

@@ -10,7 +10,7 @@ import { LinkRefused, LinkSetupError, reasonOf } from '../errors.ts';
 import { type Log, quieted } from '../log.ts';
 import { LinkState } from '../state.ts';
 import { Connection, LIMITS, type Limits, type Site } from './connection.ts';
-import { FrameError, type Port, type Transport } from './framing.ts';
+import type { Port, Transport } from './framing.ts';
 import { isClear } from './outline.ts';
 import { Subscribers, TIMING, type Timing } from './subscribers.ts';
 
@@ -77,12 +77,13 @@ export async function startRelay(options: RelayOptions): Promise<Relay> {
   });
 
   async function answer(envelope: Buffer, from: Connection): Promise<Buffer | undefined> {
-    const { asked, source } = from;
+    const { source } = from;
     try {
       if (!isClear(envelope)) return await client.request(envelope, subscribers.count, () => from.closed);
-      return await client.signIn(envelope, { publishPort, source }, () => from.closed || from.asked > asked);
+      const turn = ++from.signIns;
+      return await client.signIn(envelope, { publishPort, source }, () => from.closed || from.signIns > turn);
     } catch (error) {
-      const refused = error instanceof LinkRefused || error instanceof FrameError;
+      const refused = error instanceof LinkRefused;
       if (!closing) log(`${refused ? `refused a request from ${source}` : 'gave up a request'}: ${reasonOf(error)}`);
       // A minion logs a bare string and fails at once. After a passing fault, silence makes it ask again.
       return refused ? pack(`Saltern refused this request: ${error.message}`) : undefined;

@@ -1,5 +1,4 @@
 /** Finds where msgpack values end without decoding them, so that Salt's bytes pass through unchanged. */
-import { FrameError } from './framing.ts';
 
 /** For tags from 0xc4: the bytes of the length field, the bytes that always follow, and the values per unit of length. */
 const SHAPES: readonly (readonly [width: number, fixed: number, values: number])[] = [
@@ -25,7 +24,6 @@ export class ValueScan {
   isWholeIn(bytes: Buffer): boolean {
     while (this.#owed > 0 && this.end < bytes.length) {
       const tag = bytes[this.end] as number;
-      if (tag === 0xc1) throw new FrameError('the message is not msgpack');
       const shape = SHAPES[tag - 0xc4];
       if (shape) {
         const [width, fixed, values] = shape;

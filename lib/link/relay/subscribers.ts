@@ -26,6 +26,7 @@ export class Subscribers {
   readonly #newcomers = new Set<Connection>();
   #settling: NodeJS.Timeout | undefined;
   #review: NodeJS.Timeout | undefined;
+  #remembering: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(options: SubscribersOptions) {
@@ -51,14 +52,14 @@ export class Subscribers {
       if (this.count >= this.#options.expected) this.#settle();
       return;
     }
-    this.#options.remember(this.count);
+    this.#rememberSoon();
     if (this.count === 1) this.#options.onReachable();
   }
 
   remove(connection: Connection): void {
     if (!this.#since.delete(connection) || this.#closed) return;
     this.#newcomers.delete(connection);
-    if (!this.#settling) this.#options.remember(this.count);
+    if (!this.#settling) this.#rememberSoon();
   }
 
   publish(payload: Buffer): void {
@@ -70,12 +71,24 @@ export class Subscribers {
     this.#closed = true;
     clearTimeout(this.#settling);
     clearTimeout(this.#review);
+    if (this.#remembering) this.#remember();
+  }
+
+  /** It is a write to disk, so a crowd's arrival shares one. */
+  #rememberSoon(): void {
+    this.#remembering ??= setTimeout(() => this.#remember(), 250);
+  }
+
+  #remember(): void {
+    clearTimeout(this.#remembering);
+    this.#remembering = undefined;
+    this.#options.remember(this.count);
   }
 
   #settle(): void {
     clearTimeout(this.#settling);
     this.#settling = undefined;
-    this.#options.remember(this.count);
+    this.#rememberSoon();
     if (this.count > 0) this.#options.onReachable();
   }
 

@@ -1,4 +1,4 @@
-/** The server's side of ZMTP 3 with the NULL mechanism (https://rfc.zeromq.org/spec/37/), as a ROUTER or a PUB. */
+/** The server's side of ZMTP 3 with the NULL mechanism, as a ROUTER or a PUB. */
 import { MAX_MESSAGE_BYTES } from '../protocol.ts';
 import { FrameError, type Framing, type Incoming, MAX_SUBSCRIBER_MESSAGE_BYTES, type Port, Unread } from './framing.ts';
 
@@ -121,8 +121,8 @@ export class Zmtp implements Framing {
   }
 
   #limitFor(flags: number): number {
+    if (this.#stage !== 'ready' && !(flags & COMMAND)) throw new FrameError('a message came before READY');
     if (flags & (COMMAND | MORE)) return MAX_SMALL_FRAME_BYTES;
-    if (this.#stage !== 'ready') throw new FrameError('a message came before READY');
     return this.#port === 'request' ? MAX_MESSAGE_BYTES : MAX_SUBSCRIBER_MESSAGE_BYTES;
   }
 
@@ -144,7 +144,6 @@ export class Zmtp implements Framing {
   }
 
   #onMessage(flags: number, body: Buffer): Incoming | undefined {
-    if (this.#stage !== 'ready') throw new FrameError('a message came before READY');
     // ZMTP 3.0 subscribes with a message, and 3.1 with a command.
     if (this.#port === 'publish') return body[0] === 1 ? this.#onTopic(body.subarray(1)) : undefined;
     if (flags & MORE) {
