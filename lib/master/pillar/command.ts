@@ -4,6 +4,7 @@ import type { Value } from '../../salt/value.ts';
 import { pack } from '../../salt/wire/msgpack.ts';
 import { encrypt, publicKeyOf, sign } from '../../salt/wire/rsa.ts';
 import { KEY_BYTES, seal } from '../../salt/wire/seal.ts';
+import { noteSignOfLife } from '../consul/schedule.ts';
 import { masterKey } from '../keys/master-key.ts';
 import type { Master } from '../master.ts';
 import type { Command, MinionRequest, Reply } from '../requests/request.ts';
@@ -35,7 +36,7 @@ export const servePillar: Command = async (master, message) => {
   const [pending, stored] = await master.store.getBoth([PENDING, place], [MINION_DATA, place]);
   if (pending) return resume(master, message, pending.item);
 
-  const attempt = await attemptPillar(master, request);
+  const [attempt] = await Promise.all([attemptPillar(master, request), noteSignOfLife(master, config, sender)]);
   // Without a nonce, a later request could not be told from this one.
   const next = nonce && nextTry(attempt, { tries: 0, giveUpAt }, master);
   if (!next) return signed(master, message, await conclude(master, config, request, attempt, { stored }));

@@ -4,6 +4,7 @@
  */
 import { randomInt } from 'node:crypto';
 import { deepCopy } from '../merge.ts';
+import { parseJson } from '../python/json.ts';
 import { isDict, type Value } from '../value.ts';
 import { parseYaml, plainScalar } from '../yaml/index.ts';
 
@@ -42,13 +43,22 @@ export class Quarantine {
       if (printed?.serialised) {
         // `| yaml(False) | indent` leaves its first line to the template's own indentation.
         const at = yaml.indexOf(text);
-        return parseYaml(' '.repeat(at - yaml.lastIndexOf('\n', at) - 1) + printed.text, file);
+        return parseSerialised(' '.repeat(at - yaml.lastIndexOf('\n', at) - 1) + printed.text, file);
       }
       return printed && (isDict(printed.value) || Array.isArray(printed.value)) ? printed.value : this.restore(text);
     });
 
   restore(text: string): string {
     return text.replace(this.#markers, (marker) => this.#printed.get(marker)?.text ?? marker);
+  }
+}
+
+/** JSON may hold characters that YAML does not allow. */
+function parseSerialised(text: string, file: string): Value {
+  try {
+    return parseJson(text);
+  } catch {
+    return parseYaml(text, file);
   }
 }
 

@@ -3,7 +3,7 @@ import { TemplateFault } from '../../jinja/index.ts';
 import { deepCopy, update } from '../../merge.ts';
 import { truthy } from '../../python/compare.ts';
 import { str } from '../../python/text.ts';
-import { compileTarget, TargetError, type TargetType } from '../../targeting/index.ts';
+import { type Candidate, compileTarget, TargetError, type TargetType } from '../../targeting/index.ts';
 import type { Value } from '../../value.ts';
 import type { Scope } from '../scope.ts';
 import { dataOf, define, type Functions, list, mapping, REQUIRED, text } from './define.ts';
@@ -43,13 +43,28 @@ export const MATCHING: Functions = {
 };
 
 function matches(scope: Scope, target: Value, type: Value, given: { minion_id?: Value; delimiter?: Value }): boolean {
-  const id = str(given.minion_id || (dataOf(scope, 'opts').get('id') ?? ''));
   try {
     const expression = Array.isArray(target) ? target.map(str) : text(target);
     const options = { nodegroups: scope.nodegroups, delimiter: text(given.delimiter ?? ':') };
-    const minion = { id, grains: dataOf(scope, 'grains'), pillar: dataOf(scope, 'pillar') };
-    return compileTarget(expression, text(type) as TargetType, options).matches(minion);
+    return compileTarget(expression, text(type) as TargetType, options).matches(
+      candidate(scope, given.minion_id ?? null),
+    );
   } catch (error) {
     throw error instanceof TargetError ? new TemplateFault(error.message) : error;
   }
+}
+
+/** On a Salt master these functions see the master's own id and no pillar. Where that would decide, they refuse. */
+function candidate(scope: Scope, id: Value): Candidate {
+  return {
+    grains: dataOf(scope, 'grains'),
+    get id() {
+      if (truthy(id)) return str(id);
+      throw new TemplateFault("Salt matches the master's own id here; pass minion_id=grains.id to match the minion's");
+    },
+    get pillar() {
+      if (dataOf(scope, 'pillar').size === 0) return undefined;
+      throw new TemplateFault('Salt matches against no pillar here; use pillar.get, or a target in the top file');
+    },
+  };
 }
