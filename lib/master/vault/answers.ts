@@ -37,7 +37,10 @@ const TABLE: readonly { status?: readonly number[]; text?: RegExp; verdict: Verd
 const NOTHING_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH)$/;
 const DISTRUSTED = /CERT|UNABLE_TO_VERIFY|^EPROTO$/;
 
-const envelope = z.object({ errors: z.array(z.string()).nullish(), warnings: z.array(z.string()).nullish() });
+const lines = z.array(z.string()).nullish();
+const envelope = z
+  .object({ errors: lines, warnings: lines, data: z.unknown().optional() })
+  .refine((members) => Object.keys(members).length > 0);
 
 export interface Judgement {
   readonly verdict: Verdict;
