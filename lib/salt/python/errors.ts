@@ -3,11 +3,13 @@ export class PythonError extends Error {
   override readonly name: string = 'PythonError';
 }
 
+export class Unsupported extends PythonError {}
+
 export function fail(reason: string): never {
   throw new PythonError(reason);
 }
 
 /** For what Python would do, and Saltern cannot do in the same way. */
 export function unsupported(feature: string): never {
-  throw new PythonError(`${feature} is not supported`);
+  throw new Unsupported(`${feature} is not supported`);
 }

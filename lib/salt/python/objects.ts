@@ -25,7 +25,7 @@ export function isTuple(value: Py): boolean {
   return value instanceof Tuple;
 }
 
-export function isList(value: Py): value is Py[] & { readonly list?: true } {
+export function isList(value: Py): boolean {
   return Array.isArray(value) && !isTuple(value);
 }
 
