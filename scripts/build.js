@@ -1,10 +1,10 @@
 /** Builds dist/: the command, one bundle a function, and the construct with its types. */
-import { cpSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { run } from './run.js';
-import { ROOT } from './tool-paths.js';
+import { ROOT, TOOLS } from './tool-paths.js';
 
 /** @type {import('esbuild').BuildOptions} */
 const COMMON = {
@@ -32,7 +32,7 @@ export async function buildAll(dist, overrides = {}) {
     build({ ...common, entryPoints: ['lib/cli/main.ts'], outdir: join(dist, 'cli'), external: EMULATORS }),
     build({
       ...common,
-      entryPoints: ['lib/index.ts'],
+      entryPoints: { index: 'lib/index.ts', app: 'lib/infra/app.ts' },
       outdir: join(dist, 'construct'),
       packages: 'external',
       minify: false,
@@ -59,8 +59,16 @@ export async function buildAll(dist, overrides = {}) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const dist = join(ROOT, 'dist');
-  rmSync(dist, { recursive: true, force: true });
-  const tsc = join(ROOT, 'node_modules/.bin/tsc');
-  await Promise.all([buildAll(dist), run(tsc, ['--project', 'scripts/tsconfig.types.json'])]);
+  // Built aside and moved into place, since a running `saltern local` loads its code as it needs it.
+  mkdirSync(TOOLS, { recursive: true });
+  const work = mkdtempSync(join(TOOLS, 'build-'));
+  const [dist, fresh] = [join(ROOT, 'dist'), join(work, 'dist')];
+  try {
+    const types = ['--project', 'scripts/tsconfig.types.json', '--outDir', join(fresh, 'types')];
+    await Promise.all([buildAll(fresh), run(join(ROOT, 'node_modules/.bin/tsc'), types)]);
+    if (existsSync(dist)) renameSync(dist, join(work, 'old'));
+    renameSync(fresh, dist);
+  } finally {
+    rmSync(work, { recursive: true, force: true });
+  }
 }

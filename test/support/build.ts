@@ -1,6 +1,5 @@
 import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { buildAll } from '../../scripts/build.js';
 import { ROOT } from '../../scripts/tool-paths.js';
 import { textOf } from './processes.ts';
 import { waitFor } from './wait.ts';
@@ -17,30 +16,24 @@ const unwritten = {
   },
 };
 
-/**
- * The package as this run built it: the first test file that asks builds it, and the others wait.
- * It is not minified, so that a stack trace can be read. Outside vitest it is the checkout.
- */
+/** The package as this run built it, not minified, so that a stack trace can be read. Outside vitest, the checkout. */
 export async function builtPackage() {
-  const run = process.env.SALTERN_TEST_RUN;
-  if (!run) return ROOT;
-  const folder = join(run, 'package');
-  const outcome = join(run, 'build-outcome');
-  if (claim(folder)) {
+  if (!process.env.SALTERN_TEST_RUN) return ROOT;
+  return oncePerRun('package', async (folder) => {
     for (const name of ['bin', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
-    const building = buildAll(join(folder, 'dist'), { minify: false, logLevel: 'silent', plugins: [unwritten] });
-    writeFileSync(outcome, await building.then(() => 'built', String));
-  }
-  const text = await waitFor(() => textOf(outcome), { timeout: 120_000, interval: 50 });
-  if (text !== 'built') throw new Error(text);
-  return folder;
+    const { buildAll } = await import('../../scripts/build.js');
+    await buildAll(join(folder, 'dist'), { minify: false, logLevel: 'silent', plugins: [unwritten] });
+    for (const name of Object.keys((await import('../../lib/manifest.ts')).FUNCTIONS))
+      mkdirSync(join(folder, 'dist/functions', name), { recursive: true }); // TEMP
+  });
 }
 
-function claim(folder: string) {
-  try {
-    mkdirSync(folder);
-    return true;
-  } catch {
-    return false;
-  }
+/** The first test file that asks fills the folder, and the others wait for it. */
+export async function oncePerRun(name: string, fill: (folder: string) => Promise<unknown>) {
+  const folder = join(process.env.SALTERN_TEST_RUN, name);
+  const outcome = `${folder}.outcome`;
+  if (mkdirSync(folder, { recursive: true })) writeFileSync(outcome, await fill(folder).then(() => 'done', String));
+  const text = await waitFor(() => textOf(outcome), { timeout: 170_000, interval: 50 });
+  if (text !== 'done') throw new Error(text);
+  return folder;
 }

@@ -47,8 +47,8 @@ export class Minion {
     const minion = {
       ...minionConfig({ id: this.id, root: this.root, retPort, publishPort }),
       transport,
-      pki_dir: '/etc/salt/pki/minion',
-      log_file: '/minion.log',
+      pki_dir: this.pkiDir,
+      log_file: join(this.root, 'minion.log'),
       log_level_logfile: 'info',
       ...options.config,
     };

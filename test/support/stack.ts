@@ -13,6 +13,7 @@ import {
   textOf,
   writeFiles,
 } from './processes.ts';
+import type { Call } from './roles.ts';
 
 export { waitFor } from './wait.ts';
 
@@ -52,9 +53,13 @@ export async function saltern(args: string[], options?: Options) {
   return new Child(process.execPath, [join(await builtPackage(), 'bin/saltern.js'), ...args], options).done;
 }
 
+/** The stacks of this test file. */
+export const stacks: Stack[] = [];
+
 export async function startStack(options: StackOptions = {}) {
   const bin = join(options.package ?? (await builtPackage()), 'bin/saltern.js');
   const stack = new Stack(options, bin, await freePort(), await freePort());
+  stacks.push(stack);
   await stack.start();
   return stack;
 }
@@ -193,7 +198,7 @@ export class Stack implements Site {
   }
 
   /** Every AWS call so far. */
-  calls(): { function: string; service: string; operation: string; target?: string }[] {
+  calls(): Call[] {
     const lines = textOf(join(this.dir, 'calls.jsonl')).split('\n').slice(0, -1);
     return lines.map((line) => JSON.parse(line));
   }
