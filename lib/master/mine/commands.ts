@@ -1,6 +1,6 @@
 import { truthy } from '../../salt/python/compare.ts';
-import { TargetError } from '../../salt/targeting/index.ts';
 import { isDict } from '../../salt/value.ts';
+import { Refusal } from '../errors.ts';
 import { reviseKept } from '../pillar/kept.ts';
 import type { Command } from '../requests/request.ts';
 import { mayAsk } from './access.ts';
@@ -24,9 +24,9 @@ export const MINE_COMMANDS: Record<string, Command> = {
     };
     const permitted = (fun: string): boolean => mayAsk(config.pillar.mineGet, sender.id, fun);
     try {
-      return { sealed: await queryMine(master, config, sender.id, query, permitted) };
+      return { sealed: await queryMine(master, config, { id: sender.id }, query, permitted) };
     } catch (error) {
-      if (!(error instanceof TargetError)) throw error;
+      if (!(error instanceof Refusal)) throw error;
       // `mine.get` has no way to report an error, and a template would loop over the letters of a message.
       master.log.warn('a mine.get has a broken target, so it matches no minion', { id: sender.id });
       return { sealed: {} };

@@ -1,6 +1,6 @@
 import { str } from '../../salt/python/text.ts';
 import type { MineQuery } from '../../salt/render/index.ts';
-import type { TargetType } from '../../salt/targeting/index.ts';
+import type { Candidate, TargetType } from '../../salt/targeting/index.ts';
 import { type Dict, listOf } from '../../salt/value.ts';
 import type { Config } from '../config/config.ts';
 import { resolveTarget } from '../jobs/targeting.ts';
@@ -10,11 +10,11 @@ import { readMinionData } from '../pillar/minion-data.ts';
 import { expressionOf, visibleData } from './access.ts';
 import { MINE } from './mine.ts';
 
-/** By minion for one function; by function and then minion for several. Throws a `TargetError` for a broken target. */
+/** By minion for one function; by function and then minion for several. Throws a `Refusal` for a broken target. */
 export async function queryMine(
   master: Master,
   config: Config,
-  readerId: string,
+  asker: Candidate,
   { tgt, fun, tgtType }: MineQuery,
   permitted: (fun: string) => boolean = () => true,
 ): Promise<Dict> {
@@ -25,9 +25,9 @@ export async function queryMine(
   const target = { expression: expressionOf(tgt), type: str(tgtType).toLowerCase() as TargetType, exactPillar: true };
   const [{ ids }, [data]] = await Promise.all([
     resolveTarget(master, config, target),
-    readMinionData(master, [readerId]),
+    readMinionData(master, [asker.id]),
   ]);
-  const reader = { ...data, id: readerId };
+  const reader = { ...data, ...asker };
   // In a fixed order, so that a file made from the answer does not change from run to run.
   const owners = ids.toSorted();
   const mines = await readKept(master, MINE, owners);

@@ -1,9 +1,10 @@
 /** Renders a minion's pillar from the current release, with the master's own reach into Vault, the mine and HTTP. */
+
 import { TemplateFault } from '../../salt/jinja/index.ts';
 import type { PillarRequest } from '../../salt/pillar/index.ts';
 import type { Sources } from '../../salt/render/index.ts';
-import { TargetError } from '../../salt/targeting/index.ts';
 import type { Dict } from '../../salt/value.ts';
+import { Refusal } from '../errors.ts';
 import type { Master } from '../master.ts';
 import { queryMine } from '../mine/query.ts';
 import { readCredential } from '../releases/credentials.ts';
@@ -29,8 +30,8 @@ export async function renderPillar(master: Master, given: PillarRequest, { skipV
     http: (call) => sendAllowed(master, call, config.pillar.httpHosts),
     gpgKeys: () => Promise.all(config.gpgKeys.map((name) => readCredential(master, name))),
     mine: (query) =>
-      queryMine(master, config, request.id, query).catch((error) => {
-        throw error instanceof TargetError ? new TemplateFault(error.message) : error;
+      queryMine(master, config, { id: request.id, grains: request.grains }, query).catch((error) => {
+        throw error instanceof Refusal ? new TemplateFault(error.message) : error;
       }),
   };
   async function external(spec: ExternalSpec, pillar: Dict): Promise<Dict> {

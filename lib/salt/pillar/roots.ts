@@ -65,6 +65,8 @@ export async function renderSelected(
 
   let pillar = start;
   for (const env of new Set([...settings.env_order, ...matches.keys()])) {
+    // Branches often share a top file, so Salt lets one name `base` where there is no such environment.
+    if (env === 'base' && !known.includes(env)) continue;
     const optional = new Set(entries.flatMap((entry) => (entry.env === env && entry.ignoreMissing ? entry.names : [])));
     const environment = new Environment(compilation, env, (sls) => optional.has(sls));
     const names = new Map(matches.get(env)?.flatMap(({ names, file }) => names.map((name) => [name, file] as const)));
@@ -85,6 +87,7 @@ export async function renderSelected(
 /** `base` always comes first, and `__env__` stands for the one that was asked for. */
 function environments({ surroundings }: Compilation, { pillarenv, saltenv }: Selection): string[] {
   const declared = surroundings.tree.envs();
-  const named = declared.filter((env) => env !== ANY_ENV);
-  return [...new Set(['base', ...named, ...(declared.includes(ANY_ENV) ? [pillarenv ?? saltenv ?? 'base'] : [])])];
+  const envs = declared.filter((env) => env !== ANY_ENV);
+  if (declared.includes(ANY_ENV)) envs.push(pillarenv ?? saltenv ?? 'base');
+  return [...new Set(envs.includes('base') ? ['base', ...envs] : envs)];
 }

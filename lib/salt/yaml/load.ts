@@ -1,6 +1,7 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
 import { str } from '../python/text.ts';
 import { type Dict, Float, isDict, type Value } from '../value.ts';
+import { blockText } from './block.ts';
 import { plainScalar } from './scalars.ts';
 import { lineAt, MAX_DEPTH, readSyntax, type Syntax } from './syntax.ts';
 
@@ -143,7 +144,12 @@ class Loader {
 
   #scalar(node: Scalar.Parsed): Value {
     const plain = node.type === 'PLAIN';
-    const text = this.#text(node);
+    const token = node.srcToken;
+    const text = token?.type === 'block-scalar' ? blockText(this.syntax.text, token) : node.source;
+    // The package takes the `''` of a file that ends in mid-string for the closing quote.
+    if (token?.type === 'single-quoted-scalar' && token.source.split("'").length % 2 === 0) {
+      this.#fail('invalid YAML: the closing quote is missing', node);
+    }
     this.#size += Math.floor(text.length / 100);
     if (plain && this.#inBrackets && /^[:?]/.test(text)) {
       this.#fail('inside brackets, quote a value that starts with : or ?', node);
@@ -153,16 +159,6 @@ class Loader {
     if (node.tag) return this.#tagged(node, text);
     const value = plain ? plainScalar(text) : text;
     return value === undefined ? this.#fail('Salt cannot read this value unless it is quoted', node) : value;
-  }
-
-  /** In libyaml, a block that ends the file has a final newline only if the file has one. */
-  #text(node: Scalar.Parsed): string {
-    const text = node.source;
-    const source = this.syntax.text;
-    if (!node.type?.startsWith('BLOCK') || node.range[1] < source.length) return text;
-    const lines = source.slice(node.range[0]).split('\n').slice(1);
-    const indent = lines.find((line) => line.trim() !== '')?.search(/[^ ]/) ?? Number.POSITIVE_INFINITY;
-    return (lines.at(-1) ?? '').length > indent ? text.replace(/\n$/, '') : text;
   }
 
   #tagged(node: Scalar.Parsed, text: string): Value {

@@ -59,7 +59,13 @@ export function readSyntax(source: string, file: string): Syntax {
     fail(`the line break ${codePoint(lineBreak[0])} is not supported; escape it in double quotes`, lineBreak.index);
   }
 
-  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false });
+  const composer = new Composer({
+    schema: 'failsafe',
+    uniqueKeys: false,
+    merge: false,
+    resolveKnownTags: false,
+    keepSourceTokens: true,
+  });
   const [document, second] = composer.compose(tokens(text, fail));
   const error = document?.errors.find((candidate) => !libyamlAllows(candidate));
   if (error) fail(`invalid YAML: ${describe(error)}`, error.pos[0]);

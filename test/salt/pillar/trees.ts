@@ -135,6 +135,10 @@ base:
     files: { '__env__/top.sls': "{{ saltenv }}: {'*': [a]}\n", '__env__/a.sls': 'env: {{ saltenv }}\n' },
     request: { pillarenv: 'feature' },
   },
+  '__env__ by saltenv, with a top file that also names base': {
+    files: { '__env__/top.sls': "base: {'*': [b]}\nfeature: {'*': [a]}\n", ...marks('__env__', 'a', 'b') },
+    request: { saltenv: 'feature' },
+  },
   includes: { files: INCLUDES },
   'includes that override': { files: INCLUDES, config: { pillar_includes_override_sls: true } },
   'an ext_pillar': { files: EXTERNAL, ext },

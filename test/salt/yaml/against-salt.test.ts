@@ -54,6 +54,7 @@ const DOCUMENTS = [
   'a:\n\tb: 1',
   'a:\tb\t# c\n',
   'a: 1\n b: 2',
+  "a: 'x''",
   'a: @x',
   'a: %x',
   'a: *',
@@ -107,7 +108,20 @@ const { value } = fc.letrec((tie) => ({
 }));
 const DUMPS = sample(fc.tuple(value, fc.constantFrom(true, false, null)));
 
-const TEXTS = [...SAVED, ...SCALARS, ...SCRAMBLED];
+/** With the lines of spaces that Jinja's tags leave behind. */
+const blockLine = fc.tuple(fc.constantFrom(0, 2, 4, 4, 4, 6), fc.constantFrom('', '', 't', 'u ', '# c', 'z: 1'));
+const BLOCKS = sample(
+  fc.tuple(
+    fc.constantFrom('x: ', '- ', 'x:\n  y: ', 'x:\n- y: ', 'x:\n  - ', ''),
+    fc.constantFrom('|', '>', '|-', '>-', '|+', '>+', '|2', '>2-'),
+    fc
+      .array(blockLine, { maxLength: 5 })
+      .map((lines) => lines.map(([n, text]) => `\n${' '.repeat(n)}${text}`).join('')),
+    fc.constantFrom('', '\n', '\nk: 1\n'),
+  ),
+).map((parts) => parts.join(''));
+
+const TEXTS = [...SAVED, ...SCALARS, ...SCRAMBLED, ...BLOCKS];
 const answers = askSalt(
   `
 import salt.utils.yaml
@@ -122,9 +136,11 @@ def answer(subject, *flow):
   [...TEXTS.map((document) => [document]), ...DUMPS],
 );
 
+const readings = new Map(TEXTS.map((document, n) => [document, answers[n]]));
+
 function differences(documents) {
   return documents.flatMap((document) => {
-    const salt = answers[TEXTS.indexOf(document)];
+    const salt = readings.get(document);
     let ours: string;
     try {
       ours = repr(parseYaml(document, 'a.sls'));
@@ -145,8 +161,10 @@ describe("against Salt's own loader and dumper", () => {
     expect(differences(SCALARS)).toEqual([]);
   });
 
-  it('never reads scrambled syntax as another value', () => {
-    expect(differences(SCRAMBLED).filter(({ salt, ours }) => salt !== 'refused' && ours !== 'refused')).toEqual([]);
+  it('never reads scrambled syntax or blocks as another value', () => {
+    expect(
+      differences([...SCRAMBLED, ...BLOCKS]).filter(({ salt, ours }) => salt !== 'refused' && ours !== 'refused'),
+    ).toEqual([]);
   });
 
   it('writes seeded values character for character', () => {
