@@ -16,7 +16,7 @@ export interface Sender {
   readonly id: string;
   /** The PEM of the key that the request verified against. */
   readonly key: string;
-  /** Changes whenever this id is accepted anew or with another key. */
+  /** Changes when this id is accepted with another key, but not when open mode swaps the key of an accepted minion. */
   readonly incarnation: string;
 }
 

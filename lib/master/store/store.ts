@@ -59,8 +59,29 @@ export class Store {
   }
 
   async query<T extends Item, Id>(kind: Kind<T, Id>, partition: string | number, range?: Range): Promise<Stored<T>[]> {
+    const found: Stored<T>[] = [];
+    const { limit = Number.POSITIVE_INFINITY, descending } = range ?? {};
+    // Expired rows count towards DynamoDB's limit, and a page of them must not hide the live ones behind it.
+    for (let bounds = range, skip: string | undefined; ; ) {
+      const rows = await this.table.query(`${kind.name}#${partition}`, bounds);
+      for (const row of rows) {
+        const stored = row.sk === skip ? undefined : this.#open<T>(row);
+        if (stored) found.push(stored);
+      }
+      skip = rows.at(-1)?.sk;
+      if (found.length >= limit || rows.length < (bounds?.limit ?? limit)) return found.slice(0, range?.limit);
+      bounds = { ...range, ...(descending ? { to: skip } : { from: skip }), limit: Math.max(limit, 500) };
+    }
+  }
+
+  /** Expired rows count towards the limit, so `last` is the sort key to go on from if the page was full. */
+  async page<T extends Item, Id>(
+    kind: Kind<T, Id>,
+    partition: string | number,
+    range: Range & { limit: number },
+  ): Promise<{ items: Stored<T>[]; last: string | undefined }> {
     const rows = await this.table.query(`${kind.name}#${partition}`, range);
-    return rows.flatMap((row) => this.#open<T>(row) ?? []);
+    return { items: rows.flatMap((row) => this.#open<T>(row) ?? []), last: rows[range.limit - 1]?.sk };
   }
 
   /** For a kind whose partition is a shard. The range applies to each shard. */

@@ -12,6 +12,8 @@ export interface Task<T extends Item, Id = never> {
   readonly kind: Kind<T, Id>;
   /** Failures in a row before the item is marked as failed. The default of 10 spans about a quarter of an hour. */
   readonly maxAttempts?: number;
+  /** Whether an operator may give it up once it has failed. Its item must then have an `expiresAt`. */
+  readonly droppable?: true;
   /** `save` stores progress in mid-step, such as the id of something that the step is about to create. */
   step(master: Master, item: T, save: (patch: Partial<T>) => Promise<void>): Promise<Outcome<T>>;
   /** For `saltern status`: what the work is, with no secret in it. */

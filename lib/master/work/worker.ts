@@ -1,3 +1,4 @@
+import type { Key } from '../../aws/ports.ts';
 import { type Master, messageOf, randomId } from '../master.ts';
 import { type Item, kindNameOf } from '../store/kind.ts';
 import type { Stored } from '../store/store.ts';
@@ -12,10 +13,15 @@ const MAX_ATTEMPTS = 10;
 
 class LeaseLost extends Error {}
 
+export function taskFor(tasks: readonly AnyTask[], key: Key): AnyTask {
+  const task = tasks.find(({ kind }) => kind.name === kindNameOf(key));
+  if (!task) throw new Error(`no task works on ${key.pk}`);
+  return task;
+}
+
 /** Takes the step that a queue message asks for, if the table agrees that it is due. */
 export async function work(master: Master, tasks: readonly AnyTask[], message: Prompt): Promise<void> {
-  const task = tasks.find(({ kind }) => kind.name === kindNameOf(message));
-  if (!task?.kind.queue) throw new Error(`no task works on ${message.pk}`);
+  const task = taskFor(tasks, message);
   const stored = await master.store.getAt({ pk: message.pk, sk: message.sk });
   if (stored?.item.dueAt === undefined || stored.item.work?.failed) return;
 
@@ -27,21 +33,23 @@ export async function work(master: Master, tasks: readonly AnyTask[], message: P
       return;
     }
     // The running step may have read too early to see what this message is about.
-    if (notes?.lease) return sendPrompts(master, task.kind.queue, [message], SECOND);
+    if (notes?.lease) return task.kind.queue && sendPrompts(master, task.kind.queue, [message], SECOND);
     // A step that has just failed keeps its pause.
     if (notes) return;
   }
-  await takeStep(master, task, stored);
+  // Another writer may have changed some other member, as a request does in its minion's record.
+  if (!(await takeStep(master, task, stored))) await work(master, tasks, message);
 }
 
-/** Leases an item that has work, and takes its step here and now. */
+/** Leases an item that has work, and takes its step here and now. False if another writer came first. */
 export async function takeStep<T extends Item, Id>(
   master: Master,
   task: Task<T, Id>,
   stored: Stored<T>,
-): Promise<void> {
+): Promise<boolean> {
   const held = await master.store.replace(task.kind, stored, leased(master, stored.item));
   if (held) await runLeased(master, task, held);
+  return held !== undefined;
 }
 
 /** Creates an item and takes its first step at once, saving the trip through the queue. False if it was there already. */
