@@ -39,7 +39,7 @@ export async function buildAll(dist, overrides = {}) {
       banner: {},
     }),
     // One build each: a function's folder is its whole Lambda package.
-    ...(existsSync('functions') ? readdirSync(join(ROOT, 'functions')) : []).map((file) =>
+    ...readdirSync(join(ROOT, 'functions')).map((file) =>
       build({
         ...common,
         entryPoints: { index: `functions/${file}` },

@@ -43,7 +43,7 @@ export class Apis extends Construct {
 
   constructor(scope: Construct, { domain, requestRate, logRetention }: ApisProps) {
     super(scope, 'Apis');
-    const { stackName } = Stack.of(this);
+    const { stackName, region, urlSuffix } = Stack.of(this);
     const throttle = { rateLimit: requestRate, burstLimit: requestRate };
 
     this.http = new gateway.HttpApi(this, 'Http', { apiName: stackName, createDefaultStage: false });
@@ -59,7 +59,7 @@ export class Apis extends Construct {
       },
     });
     this.#stage = stage.node.defaultChild as gateway.CfnStage;
-    this.endpoint = domain ? `https://${domain.name}` : this.http.apiEndpoint;
+    this.endpoint = `https://${domain?.name ?? `${this.http.apiId}.execute-api.${region}.${urlSuffix}`}`;
 
     this.#doorbell = new gateway.WebSocketApi(this, 'Doorbell', { apiName: `${stackName}-doorbell` });
     const doorbellStage = new gateway.WebSocketStage(this, 'DoorbellStage', {
@@ -73,7 +73,7 @@ export class Apis extends Construct {
       'APIG1',
       "A WebSocket API logs through the account's one API Gateway role, which is not ours to set.",
     );
-    this.doorbellUrl = `${this.#doorbell.apiEndpoint}/${DOORBELL_STAGE}`;
+    this.doorbellUrl = doorbellStage.url;
   }
 
   /** With a rate, these routes are throttled apart from the others. */

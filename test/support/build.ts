@@ -23,8 +23,6 @@ export async function builtPackage() {
     for (const name of ['bin', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
     const { buildAll } = await import('../../scripts/build.js');
     await buildAll(join(folder, 'dist'), { minify: false, logLevel: 'silent', plugins: [unwritten] });
-    for (const name of Object.keys((await import('../../lib/manifest.ts')).FUNCTIONS))
-      mkdirSync(join(folder, 'dist/functions', name), { recursive: true }); // TEMP
   });
 }
 
