@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import pMap from 'p-map';
-import { type Dict, dictOf, isDict, toValue, type Value } from '../../salt/value.ts';
+import { dictOf, isDict, toValue, type Value } from '../../salt/value.ts';
 import { unpack } from '../../salt/wire/msgpack.ts';
-import { type Client, connect } from '../client.ts';
+import { connect } from '../client.ts';
 import { EXIT, FailedError, RefusedError, UsageError } from '../errors.ts';
 import type { Difference } from '../estate/compare.ts';
 import { examples, type MasterOptions, masterCommand } from '../options.ts';
@@ -13,11 +13,15 @@ import { count } from '../words.ts';
 
 interface PillarOptions extends MasterOptions {
   readonly compare?: string;
+  readonly saltenv?: string;
+  readonly pillarenv?: string;
 }
 
 export function register(program: Command): void {
   masterCommand(program, 'pillar [id]')
     .description("print a minion's pillar as the master renders it now, or the full error")
+    .option('--pillarenv <env>', 'in place of the pillarenv that the minion last sent')
+    .option('--saltenv <env>', 'in place of the saltenv that the minion last sent')
     .option('--compare <file>', "compare every minion's pillar with a dump from the old master; no value is printed")
     .addHelpText(
       'after',
@@ -30,13 +34,12 @@ export function register(program: Command): void {
     .action(async (id: string | undefined, options: PillarOptions) => {
       if (options.compare) return compare(options.compare, id, options);
       if (id === undefined) throw new UsageError('name a minion, or pass --compare FILE');
-      return show(options, await pillarOf(await connect(options), id));
+      const { saltenv, pillarenv } = options;
+      const client = await connect(options);
+      const { pillar, errors } = await client.call('push/pillar', { id, saltenv, pillarenv }, { repeatable: true });
+      if (!pillar) throw new FailedError(`the pillar of ${id} does not render:\n${errors.join('\n')}`);
+      return show(options, unpack(pillar));
     });
-}
-
-async function pillarOf(client: Client, id: string): Promise<Dict> {
-  const { pillar } = await client.call('push/pillar', { id }, { repeatable: true });
-  return dictOf(unpack(pillar));
 }
 
 async function compare(file: string, only: string | undefined, options: PillarOptions): Promise<void> {
@@ -54,12 +57,13 @@ async function compare(file: string, only: string | undefined, options: PillarOp
     if (!accepted.has(id)) return whole('not compared: Saltern has no accepted key for it');
     if (!isDict(old)) return whole('not compared: the dump has no pillar for it');
     try {
-      return [id, differences(old, await pillarOf(client, id))];
+      const { pillar } = await client.call('push/pillar', { id }, { repeatable: true });
+      // The errors are left out, since one may quote a secret.
+      return pillar
+        ? [id, differences(old, dictOf(unpack(pillar)))]
+        : whole(`does not render: see \`saltern pillar ${id}\``);
     } catch (error) {
-      // The error may quote a line of a secret.
-      const failed =
-        error instanceof FailedError || (error instanceof RefusedError && error.exitStatus === EXIT.failed);
-      if (failed) return whole(`does not render: see \`saltern pillar ${id}\``);
+      if (error instanceof RefusedError && error.status === 404) return whole('not compared: its grains are not known');
       throw error;
     }
   };

@@ -83,7 +83,7 @@ function surelyBroken(source: string, file: string, states: Config['states']): S
     else if (first === 'yaml' || (first === 'jinja' && second === 'yaml')) parseYaml(source, file);
   } catch (error) {
     if (!(error instanceof SourceError)) throw error;
-    if (!(error instanceof UnsupportedError || /not supported/.test(error.reason))) return error;
+    if (!(error instanceof UnsupportedError || /not supported|more than/.test(error.reason))) return error;
   }
   return undefined;
 }

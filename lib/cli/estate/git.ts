@@ -32,7 +32,6 @@ export class Repository {
   static async clone(url: string, dir: string): Promise<Repository> {
     await git(['clone', '--quiet', '--bare', '--depth=1', '--no-single-branch', '--', url, dir]);
     const repository = new Repository(dir);
-    await repository.#git(['fetch', '--quiet', '--depth=1', 'origin', 'refs/tags/*:refs/tags/*']);
     const refs = await repository.#git(['for-each-ref', '--format=%(refname) %(objectname) %(*objectname)']);
     for (const [, kind, name = '', object = '', peeled] of refs.matchAll(/^refs\/(heads|tags)\/(\S+) (\w+) (\w*)$/gm)) {
       repository.refs[kind === 'heads' ? 'branch' : 'tag'].set(name, peeled || object);

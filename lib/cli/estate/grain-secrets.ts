@@ -51,25 +51,32 @@ function linesOf({ content }: SourceFile): Line[] {
     });
 }
 
+/** A target, with the list that may follow it on the same line. */
+const TARGET = /^\s+([^-\s].*):\s*(?:\[(.*)\])?\s*(?:#.*)?$/;
+
 function inTop(lines: readonly Line[], files: ReadonlyMap<string, SourceFile>): GrainSecret[] {
-  const targets: { byGrains: boolean; items: Line[] }[] = [];
+  const targets: { expression: string; items: Line[] }[] = [];
   for (const line of lines) {
-    const target = targets.at(-1);
-    if (/^\s+[^-\s].*:\s*(#.*)?$/.test(line.text)) targets.push({ byGrains: GRAIN_TARGET.test(line.text), items: [] });
-    else if (target && /^\s*- match:\s*['"]?grain/.test(line.text)) target.byGrains = true;
-    else target?.items.push(line);
+    const [, expression, inline] = TARGET.exec(line.text) ?? [];
+    if (expression) targets.push({ expression, items: [] });
+    const items = inline?.split(',') ?? /^\s*- ([^#]+)/.exec(line.text)?.slice(1) ?? [];
+    targets.at(-1)?.items.push(...items.map((text) => ({ ...line, text: text.trim() })));
   }
-  return targets.flatMap(({ byGrains, items }) =>
-    items.flatMap(({ text, number, conditional }) => {
-      const name = /^\s*- ['"]?([\w.*/-]+)['"]?\s*(#.*)?$/.exec(text.replace(/\{\{.*?\}\}/g, '*'))?.[1];
-      if (!name || !(byGrains || conditional || GRAINS.test(text))) return [];
-      const path = name.replaceAll('.', '/');
-      const secret = [...files].find(
-        ([file, source]) =>
-          (fnmatch(file, `${path}.sls`) || fnmatch(file, `${path}/init.sls`)) &&
-          linesOf(source).some((line) => isSecret(line.text)),
-      );
-      return secret ? [{ line: number, what: `${secret[0]} holds a secret, and is selected` }] : [];
-    }),
-  );
+  return targets.flatMap(({ expression, items }) => {
+    const byGrains = GRAIN_TARGET.test(expression) || items.some(({ text }) => /match:\s*['"]?grain/.test(text));
+    return items.flatMap(({ text, number, conditional }) => {
+      const secret = (byGrains || conditional || GRAINS.test(text)) && secretFile(text, files);
+      return secret ? [{ line: number, what: `${secret} holds a secret, and is selected` }] : [];
+    });
+  });
+}
+
+/** A file with a secret that this item of a top file may name. */
+function secretFile(item: string, files: ReadonlyMap<string, SourceFile>): string | undefined {
+  const path = item
+    .replace(/\{\{.*?\}\}/g, '*')
+    .replace(/['"]/g, '')
+    .replaceAll('.', '/');
+  const isNamed = (file: string): boolean => fnmatch(file, `${path}.sls`) || fnmatch(file, `${path}/init.sls`);
+  return [...files].find(([file, source]) => isNamed(file) && linesOf(source).some(({ text }) => isSecret(text)))?.[0];
 }

@@ -88,7 +88,7 @@ export async function walk(root: string, rules: WalkRules, paths: EstatePaths, f
       if (!rules.followSymlinks && (!inside || stats?.isDirectory())) return;
       if (!inside) paths.used.add(target);
     }
-    if (stats?.isFile() && !ignored && !rules.ignores(path)) listing.files.set(entry, { path, file, mode: stats.mode });
+    if (stats?.isFile() && !ignored) listing.files.set(entry, { path, file, mode: stats.mode });
     if (!stats?.isDirectory()) return;
     const real = await realpath(path);
     if (ancestors.includes(real)) {

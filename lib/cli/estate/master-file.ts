@@ -49,7 +49,7 @@ export class MasterFile {
 
   /** Where a key is written; failing that, the nearest key above it. */
   locate(path: KeyPath): Place {
-    const value = valueAt(this.options, path);
+    const value = path.length > 0 ? valueAt(this.options, path) : undefined;
     for (const { file, text, options } of this.#read.toReversed()) {
       const own = ownPath(this.options, options, path);
       if (own && value !== undefined) return { file, line: keyLine(text, own) };
@@ -63,7 +63,7 @@ export class MasterFile {
     this.paths.used.add(path);
     const options = await this.findings.attempt(async () => {
       const text = await readText(path, file);
-      const options = parseYaml(text, file) ?? new Map();
+      const options = parseOptions(text, file) ?? new Map();
       if (!isDict(options)) throw fault({ file, line: 1 }, 'a config file holds `key: value` lines');
       this.#read.push({ file, text, options });
       return options;
@@ -113,6 +113,14 @@ export class MasterFile {
       this.findings.add('warning', { file, line: keyLine(text, [key]) }, message);
     }
   }
+}
+
+/** Text that was copied from a web page often has no-break spaces, which look like any other. */
+function parseOptions(text: string, file: string): Value {
+  const pasted = text.split('\n').findIndex((line) => /^[ -]*(?:[\w.]+:?)?\u00a0/.test(line));
+  if (pasted >= 0)
+    throw fault({ file, line: pasted + 1 }, 'this line has a no-break space (U+00A0); type a plain space');
+  return parseYaml(text, file);
 }
 
 function mergeDeep(base: Value | undefined, update: Value): Value {

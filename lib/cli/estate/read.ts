@@ -95,6 +95,11 @@ async function readDraft(paths: EstatePaths, findings: Findings, scratch: string
   await suggestReaping(reading, plain);
   checkExposure(reading, fileServer, master.files, pillar);
 
+  const trees = [...[...fileServer.listings.values()].map(({ files }) => files), ...pillar.roots.files.values()];
+  if (master.options.size === 0 && trees.every((files) => files.size === 0)) {
+    say('error', [], 'the config is empty and the default roots hold nothing, so this would empty the master');
+  }
+
   const content = new Content();
   const bundle = encodePillar(pillar);
   if (bundle.length > MAX_PILLAR_BYTES) {

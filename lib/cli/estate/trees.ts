@@ -1,6 +1,6 @@
 /** The environments of the file server and of the pillar, from roots and git remotes. */
 import { realpath } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { PillarSources } from '../../master/releases/sources.ts';
 import { ANY_ENV, type SourceFile, SourceTree } from '../../master/releases/tree.ts';
 import { compileRegex } from '../../salt/python/regex.ts';
@@ -94,25 +94,30 @@ function declaredIn({ options }: Reading, key: RootsKey): string[] {
 
 async function readRoots(reading: Reading, key: RootsKey): Promise<Map<string, Listing[]>> {
   const { options, paths, findings } = reading;
-  const rules = rulesFor(reading, key);
-  const walked = new Map<string, Listing>();
-  const list = async (folders: readonly string[]): Promise<Listing[]> => {
-    for (const folder of folders) {
-      paths.used.add(await realpath(folder));
-      if (!walked.has(folder)) walked.set(folder, await walk(folder, rules, paths, findings));
-    }
-    return folders.map((folder) => walked.get(folder) as Listing);
-  };
   const foldersOf = (root: string): string[] => paths.glob(root).filter(isFolder);
+  const walked = new Map<string, Listing>();
+  const list = async (roots: readonly string[]): Promise<Listing[]> => {
+    for (const root of roots) {
+      for (const folder of foldersOf(root).filter((folder) => !walked.has(folder))) {
+        paths.used.add(await realpath(folder));
+        // Salt reads the pillar without its file server, so none of that server's rules apply.
+        walked.set(
+          folder,
+          await walk(folder, key === 'file_roots' ? rulesFor(options, root) : NO_RULES, paths, findings),
+        );
+      }
+    }
+    return roots.flatMap(foldersOf).map((folder) => walked.get(folder) as Listing);
+  };
 
   const configured = options[key];
   if (!configured) {
-    const folders = DEFAULT_ROOTS[key].flatMap(foldersOf);
+    const listings = await list(DEFAULT_ROOTS[key]);
     const usual = key === 'file_roots' ? 'salt' : 'pillar';
-    if (folders.length === 0 && isFolder(join(paths.dir, usual))) {
+    if (listings.length === 0 && isFolder(join(paths.dir, usual))) {
       reading.say('warning', [key], `${usual}/ is not pushed: name it in ${key}, or pass --map /srv/${usual}=${usual}`);
     }
-    return new Map([['base', await list(folders)]]);
+    return new Map([['base', listings]]);
   }
 
   const environments = new Map<string, Listing[]>();
@@ -126,10 +131,10 @@ async function readRoots(reading: Reading, key: RootsKey): Promise<Map<string, L
       const harmless = hasGlob(root) || root.startsWith('/srv/spm/');
       reading.say(harmless ? 'warning' : 'error', [key, env, index], `${key}: ${reason}`);
     }
-    environments.set(env, await list(roots.filter((root) => !variable(root)).flatMap(foldersOf)));
+    environments.set(env, await list(roots.filter((root) => !variable(root))));
     for (const name of roots.filter(variable).flatMap((root) => namesFilling(reading, root))) {
       if (Object.hasOwn(configured, name)) continue;
-      environments.set(name, await list(roots.flatMap((root) => foldersOf(root.replaceAll(ANY_ENV, name)))));
+      environments.set(name, await list(roots.map((root) => root.replaceAll(ANY_ENV, name))));
     }
   }
   return environments;
@@ -144,14 +149,14 @@ function namesFilling({ paths }: Reading, root: string): string[] {
     .map((path) => path.slice(before.length, path.length - restOfPart.length));
 }
 
-function rulesFor({ options }: Reading, key: RootsKey): WalkRules {
+/** Salt tries its patterns on the full path too. That is the one in the config, not where the checkout happens to be. */
+function rulesFor(options: Reading['options'], root: string): WalkRules {
   const regexes = options.file_ignore_regex.map((pattern) => compileRegex(pattern));
-  // Salt reads the pillar without its file server, so none of that server's rules apply.
-  if (key === 'pillar_roots') return NO_RULES;
+  const matches = (path: string): boolean =>
+    regexes.some((regex) => regex.test(path)) || options.file_ignore_glob.some((glob) => fnmatch(path, glob));
   return {
     followSymlinks: options.fileserver_followsymlinks,
     ignoreSymlinks: options.fileserver_ignoresymlinks,
-    ignores: (path) =>
-      regexes.some((regex) => regex.test(path)) || options.file_ignore_glob.some((glob) => fnmatch(path, glob)),
+    ignores: (path) => matches(path) || matches(posix.join('/', root, path)),
   };
 }

@@ -1,4 +1,5 @@
 /** The master config of a release, as plain data. Times are in milliseconds. */
+import type { Algorithms } from '../../salt/wire/rsa.ts';
 import type { ConsulConfig } from '../consul/config.ts';
 import { DEFAULT_PILLAR_CONFIG, type PillarConfig } from '../pillar/config.ts';
 import type { VaultConfig } from '../vault/config.ts';
@@ -37,6 +38,7 @@ export interface KeysConfig {
   authEvents: boolean;
   allowMinionKeyRevoke: boolean;
   masterSignPubkey: boolean;
+  publishSigning: Algorithms['signing'];
 }
 
 export interface JobsConfig {
@@ -100,6 +102,7 @@ export const DEFAULT_CONFIG: Config = {
     authEvents: true,
     allowMinionKeyRevoke: true,
     masterSignPubkey: false,
+    publishSigning: 'PKCS1v15-SHA1',
   },
   jobs: { keepMs: DAY_MS, startupRetries: 0 },
   nodegroups: {},

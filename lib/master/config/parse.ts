@@ -6,7 +6,7 @@ import { pack } from '../../salt/wire/msgpack.ts';
 import { parseConsulConfig } from '../consul/config.ts';
 import type { Parsed, ReadFile } from '../outbound/settings.ts';
 import { DEFAULT_PILLAR_CONFIG, parsePillarConfig } from '../pillar/config.ts';
-import { HOUR, SECOND } from '../time.ts';
+import { DAY, HOUR, SECOND } from '../time.ts';
 import { parseVaultConfig } from '../vault/config.ts';
 import { type Config, type Credential, DEFAULT_CONFIG } from './config.ts';
 import { closest, type KeyPath, type Problem, parseAt, parseKeys } from './fields.ts';
@@ -70,9 +70,10 @@ export function parseConfig(options: Dict, ports: ConfigPorts): ParsedConfig {
       authEvents: master.auth_events,
       allowMinionKeyRevoke: master.allow_minion_key_revoke,
       masterSignPubkey: master.master_sign_pubkey,
+      publishSigning: master.publish_signing_algorithm,
     },
     jobs: {
-      keepMs: keepMs(master, remarks),
+      keepMs: keepMs(master),
       deadlineMs: own.jobs.deadline,
       startupDeadlineMs: own.jobs.startup_deadline,
       startupRetries: own.jobs.startup_retries ?? 0,
@@ -147,16 +148,13 @@ function templatesMaySee(key: string): boolean {
   return sortKey(key, null).kind === 'own' || !/pass|secret|remotes|proxy/.test(key);
 }
 
-const TEN_YEARS_MS = 3650 * 24 * HOUR;
+const FOR_EVER_MS = 36_500 * DAY;
 
-function keepMs(master: { keep_jobs?: number; keep_jobs_seconds?: number }, { notes }: Remarks): number {
+function keepMs(master: { keep_jobs?: number; keep_jobs_seconds?: number }): number {
   const { keep_jobs: hours = 24, keep_jobs_seconds: seconds = 86_400 } = master;
   // As in Salt, the older key counts only while the newer one has its default.
   const ms = seconds === 86_400 ? hours * HOUR : seconds * SECOND;
-  if (ms > 0) return ms;
-  const key = seconds === 0 ? 'keep_jobs_seconds' : 'keep_jobs';
-  notes.push({ path: [key], message: `${key}: 0 keeps jobs for ten years` });
-  return TEN_YEARS_MS;
+  return ms === 0 ? FOR_EVER_MS : Math.min(ms, FOR_EVER_MS);
 }
 
 function checkTargets({ nodegroups, peer }: Config, errors: Problem[]): void {

@@ -61,6 +61,14 @@ export const IGNORED: readonly IgnoredKeys[] = [
     keys: names('sign_pub_messages ping_on_rotate request_server_aes_session'),
   },
   {
+    why: 'it bears only on gitfs, also in Salt',
+    keys: names('git_pillar_disable_saltenv_mapping'),
+  },
+  {
+    why: '`minion/refresh/ID` is fired when a reactor listens for it',
+    keys: names('minion_data_cache_events'),
+  },
+  {
     why: 'ciphertext that cannot be decrypted always fails the pillar',
     keys: names('gpg_decrypt_must_succeed'),
   },
@@ -157,8 +165,20 @@ export const REFUSED: readonly RefusedKeys[] = [
     instead: "links speak Salt's plain zeromq and tcp. Turn it off here and on the minions",
   },
   {
-    keys: names('fips_mode publish_signing_algorithm'),
-    instead: 'remove it: Saltern makes no FIPS claim, and signs jobs with PKCS1v15-SHA1',
+    keys: names('fips_mode'),
+    instead: 'remove it: Saltern makes no FIPS claim. Minions may still choose the SHA-224 algorithms',
+  },
+  {
+    keys: names('saltenv environment'),
+    instead: 'set `saltenv` on the minions, or `pillarenv` here',
+  },
+  {
+    keys: names('allow_undefined'),
+    instead: 'an undefined name in a pillar is always an error. Use `| default(...)` or `is defined`',
+  },
+  {
+    keys: names('use_yamlloader_old'),
+    instead: "remove it: YAML is read as Salt's present loader reads it",
   },
 ];
 
@@ -172,5 +192,4 @@ export const SALT_DEFAULTS: Readonly<Record<string, unknown>> = {
   job_cache: true,
   minion_data_cache: true,
   auth_mode: 1,
-  publish_signing_algorithm: 'PKCS1v15-SHA1',
 };

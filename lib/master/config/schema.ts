@@ -32,6 +32,7 @@ export const masterKeys = z.object({
   auth_events: on,
   allow_minion_key_revoke: on,
   master_sign_pubkey: off,
+  publish_signing_algorithm: z.enum(['PKCS1v15-SHA1', 'PKCS1v15-SHA224']).default('PKCS1v15-SHA1'),
   keep_jobs: seconds.optional(),
   keep_jobs_seconds: seconds.optional(),
   nodegroups: z
@@ -106,7 +107,6 @@ export const estateKeys = z.object({
   git_pillar_fallback: text.default(''),
   git_pillar_root: text.default(''),
   git_pillar_includes: on,
-  git_pillar_disable_saltenv_mapping: off,
   git_pillar_ref_types: refTypes.default(['branch', 'tag', 'sha']),
 });
 export type EstateOptions = z.output<typeof estateKeys>;
@@ -131,7 +131,11 @@ export const salternKeys = z.object({
   auto_accept: scopes.default([]),
   autosign: scopes.optional(),
   jobs: z
-    .strictObject({ deadline: time.optional(), startup_deadline: time.optional(), startup_retries: count.optional() })
+    .strictObject({
+      deadline: time.optional(),
+      startup_deadline: time.optional(),
+      startup_retries: count.max(100).optional(),
+    })
     .refine((jobs) => !jobs.startup_retries || jobs.startup_deadline, {
       path: ['startup_retries'],
       error: 'needs startup_deadline, since only a run that was ended is tried again',
