@@ -1,4 +1,5 @@
 /** A function's arguments, read from the command line as `salt` reads them. */
+import { withKeywords } from '../salt/arguments.ts';
 import { SourceError } from '../salt/source-error.ts';
 import { type Dict, isDict, type Value } from '../salt/value.ts';
 import { parseYaml } from '../salt/yaml/index.ts';
@@ -44,5 +45,5 @@ export function parseArguments(words: readonly string[], unparsed: readonly stri
       positional.push(isJid(value) ? String(value) : value);
     }
   }
-  return keywords.size > 0 ? [...positional, new Map([['__kwarg__', true], ...keywords])] : positional;
+  return withKeywords(positional, keywords);
 }

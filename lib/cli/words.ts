@@ -1,4 +1,7 @@
 import { formatDuration } from '../master/config/duration.ts';
+import { splitKeywords } from '../salt/arguments.ts';
+import { repr, str } from '../salt/python/text.ts';
+import type { Value } from '../salt/value.ts';
 
 /** `1 minion`, `2 minions`. */
 export function count(amount: number, noun: string): string {
@@ -22,4 +25,15 @@ export function timestamp(at: number | undefined): string | undefined {
 export function someOf(names: readonly string[], most = 10): string {
   const shown = names.slice(0, most).join(', ');
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}
+
+export function shortened(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most - 3)}...` : text;
+}
+
+/** A call as Python would write it. */
+export function callText(fun: string, arg: readonly Value[]): string {
+  const { positional, keywords } = splitKeywords(arg);
+  const named = [...keywords].map(([name, value]) => `${str(name)}=${repr(value)}`);
+  return `${fun}(${[...positional.map((value) => repr(value)), ...named].join(', ')})`;
 }

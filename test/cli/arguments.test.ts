@@ -24,7 +24,7 @@ test('arguments are read as the installed Salt reads them', { timeout: 30_000 },
   const source = `
 import salt.utils.args
 def exact(value):
-    if isinstance(value, dict): return {key: exact(item) for key, item in value.items()}
+    if isinstance(value, dict): return {key: exact(value[key]) for key in sorted(value, key=lambda key: key == '__kwarg__')}
     return [exact(item) for item in value] if isinstance(value, list) else value
 def answer(words, unparsed): return repr(exact(salt.utils.args.parse_input(words, no_parse=unparsed)))
 `;

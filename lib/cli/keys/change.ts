@@ -24,7 +24,7 @@ function question(act: KeyAct, chosen: ListedKey[], matched: ListedKey[], retire
   const touched = new Set(chosen.filter((key) => act !== 'delete' || key.state === 'accepted').map(({ id }) => id));
   const lost = matched.filter((key) => key.state === 'accepted' && touched.has(key.id)).map(({ id }) => id);
   if (lost.length > 0) {
-    lines.push(`The accepted key of ${someOf(lost)} stops working at once. Saltern will then:`);
+    lines.push(`The accepted key of ${someOf(lost)} stops working at once. Retirement then removes:`);
     lines.push(...retirement.map((step) => `  - ${step}`));
   }
   return [...lines, 'Proceed?'].join('\n');
