@@ -32,12 +32,12 @@ export function statementsFor(access: Access, resources: Resources): PolicyState
     allow(
       'secretsmanager',
       ['GetSecretValue'],
-      access.readSecrets.map((name) => secrets[name]),
+      access.readSecrets.map((name) => secrets[name].pattern),
     ),
     allow(
       'secretsmanager',
       ['PutSecretValue'],
-      access.writeSecrets?.map((name) => secrets[name]),
+      access.writeSecrets?.map((name) => secrets[name].pattern),
     ),
     allow(
       'sqs',

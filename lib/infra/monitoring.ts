@@ -86,7 +86,7 @@ export class Monitoring extends Construct {
   ): cloudwatch.Alarm {
     const { ComparisonOperator, TreatMissingData } = cloudwatch;
     const alarm = new cloudwatch.Alarm(this, name, {
-      alarmName: `${Stack.of(this).stackName}-${name}`,
+      alarmName: this.#fullName(name),
       alarmDescription: `${meaning}. See "${name}" in Saltern's docs/runbook.md.`,
       metric,
       evaluationPeriods: periods,
@@ -102,13 +102,21 @@ export class Monitoring extends Construct {
     return alarm;
   }
 
+  #fullName(alarm: string): string {
+    return `${Stack.of(this).stackName}-${alarm}`;
+  }
+
   #widgets({ apis: { http }, storage: { table }, functions }: MonitoringProps): cloudwatch.IWidget[][] {
     const graph = (title: string, left: cloudwatch.IMetric[], right?: cloudwatch.IMetric[]): cloudwatch.IWidget =>
       new cloudwatch.GraphWidget({ title, left, right, width: 8 });
     const ofEach = (pick: (handler: IFunction) => cloudwatch.Metric): cloudwatch.Metric[] =>
       Object.entries(functions).map(([label, handler]) => pick(handler).with({ label }));
+    // By name, since moto cannot deploy a reference to an alarm.
+    const alarms = Object.keys(this.alarms).map((name) =>
+      cloudwatch.Alarm.fromAlarmName(this, `${name}ByName`, this.#fullName(name)),
+    );
     return [
-      [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms: Object.values(this.alarms), width: 24 })],
+      [new cloudwatch.AlarmStatusWidget({ title: 'Alarms', alarms, width: 24 })],
       [
         graph(
           'Requests',

@@ -93,6 +93,6 @@ function environmentOf({ storage, queues, apis }: Resources): Record<string, str
     [ENVIRONMENT.tick]: String(TICK.toSeconds()),
     [ENVIRONMENT.stack]: Stack.of(storage).stackName,
     ...Object.fromEntries(QUEUES.map((name) => [ENVIRONMENT.queues[name], queues.byName[name].queueUrl])),
-    ...Object.fromEntries(SECRETS.map((name) => [ENVIRONMENT.secrets[name], storage.secrets[name]])),
+    ...Object.fromEntries(SECRETS.map((name) => [ENVIRONMENT.secrets[name], storage.secrets[name].arn])),
   };
 }

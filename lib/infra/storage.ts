@@ -1,8 +1,8 @@
-import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, Fn, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, ProjectionType, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
-import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
+import { CfnSecret, type CfnSecretProps } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { PREFIXES, type SecretName, TABLE } from '../manifest.ts';
 import { except } from './nag.ts';
@@ -10,15 +10,20 @@ import { except } from './nag.ts';
 /** As far back as the table can be restored, so that a restored item still finds its value. */
 const RECOVERY = Duration.days(35);
 
+interface Secret {
+  readonly arn: string;
+  /** The ARN for policies, by name, since moto can deploy no policy that refers to a secret. */
+  readonly pattern: string;
+}
+
 /**
- * What outlives the stack. No id here may ever change: CloudFormation would make a new, empty resource,
+ * What outlives the stack. No id or name here may ever change: CloudFormation would make a new, empty resource,
  * and a new master key locks out every minion.
  */
 export class Storage extends Construct {
   readonly table: Table;
   readonly bucket: Bucket;
-  /** Their ARNs. */
-  readonly secrets: Record<SecretName, string>;
+  readonly secrets: Record<SecretName, Secret>;
 
   constructor(scope: Construct, encryptionKey: IKey | undefined) {
     super(scope, 'Storage');
@@ -55,18 +60,10 @@ export class Storage extends Construct {
     });
     except(this.bucket, 'S1', 'Only the functions and URLs that they sign reach it, and the API logs those requests.');
 
-    const secret = (id: string, description: string, value: object): string => {
-      const resource = new CfnSecret(this, id, { description, kmsKeyId: encryptionKey?.keyArn, ...value });
-      resource.applyRemovalPolicy(RemovalPolicy.RETAIN);
-      except(
-        resource,
-        'SMG4',
-        'Minions pin the master key, stored data needs the root secret, and a push sets the rest.',
-      );
-      return resource.ref;
-    };
     this.secrets = {
-      root: secret('RootSecret', 'Saltern derives its keys from this. Changing it makes all stored data unreadable.', {
+      root: this.#secret('RootSecret', {
+        description: 'Saltern derives its keys from this. Changing it makes all stored data unreadable.',
+        kmsKeyId: encryptionKey?.keyArn,
         generateSecretString: {
           secretStringTemplate: '{}',
           generateStringKey: 'secret',
@@ -74,8 +71,28 @@ export class Storage extends Construct {
           excludePunctuation: true,
         },
       }),
-      masterKey: secret('MasterKey', "The Salt master's RSA key, which every minion pins.", { secretString: '{}' }),
-      credentials: secret('Credentials', 'The credentials in pushed master configs.', { secretString: '{}' }),
+      // These two have no value in the template, so that no update can ever write it back over theirs.
+      masterKey: this.#secret('MasterKey', {
+        description: "The Salt master's RSA key, which every minion pins.",
+        kmsKeyId: encryptionKey?.keyArn,
+      }),
+      credentials: this.#secret('Credentials', {
+        description: 'The credentials in pushed master configs.',
+        kmsKeyId: encryptionKey?.keyArn,
+      }),
+    };
+  }
+
+  #secret(id: string, props: CfnSecretProps): Secret {
+    const stack = Stack.of(this);
+    // The stack's own id keeps the name apart from those that an earlier stack of this name has left behind.
+    const name = `${stack.stackName}/${id}/${Fn.select(2, Fn.split('/', stack.stackId))}`;
+    const secret = new CfnSecret(this, id, { name, ...props });
+    secret.applyRemovalPolicy(RemovalPolicy.RETAIN);
+    except(secret, 'SMG4', 'Minions pin the master key, stored data needs the root secret, and a push sets the rest.');
+    return {
+      arn: secret.ref,
+      pattern: stack.formatArn({ service: 'secretsmanager', resource: `secret:${name}-??????` }),
     };
   }
 }

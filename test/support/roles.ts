@@ -16,6 +16,7 @@ const ACTIONS = {
 export function flatten(value): string {
   if (typeof value === 'string') return value;
   if (value['Fn::Join']) return value['Fn::Join'][1].map(flatten).join(value['Fn::Join'][0]);
+  if (value['Fn::Select']) return JSON.stringify(value);
   return `<${value.Ref ?? value['Fn::GetAtt'][0]}>`;
 }
 
@@ -31,7 +32,7 @@ export function functionOf(template, name: string) {
   );
 }
 
-function resourceOf({ service, operation, target }: Call, environment: object) {
+function resourceOf({ service, operation, target }: Call, environment: object, template) {
   const named = (variable: string) => flatten(environment[variable]);
   switch (service) {
     case 'dynamodb':
@@ -40,8 +41,10 @@ function resourceOf({ service, operation, target }: Call, environment: object) {
       return named(ENVIRONMENT.bucket) + (operation === 'ListObjectsV2' ? '' : `/${target}`);
     case 'sqs':
       return named(ENVIRONMENT.queues[target.split('/').at(-1)]);
-    case 'secretsmanager':
-      return named(ENVIRONMENT.secrets[target]);
+    case 'secretsmanager': {
+      const { Name } = template.Resources[environment[ENVIRONMENT.secrets[target]].Ref].Properties;
+      return `arn:<AWS::Partition>:secretsmanager:<AWS::Region>:<AWS::AccountId>:secret:${flatten(Name)}-??????`;
+    }
     case 'execute-api': {
       const [, api, stage] = /^wss:\/\/(<\w+>)\..*\/(\w+)$/.exec(named(ENVIRONMENT.doorbell));
       return `arn:<AWS::Partition>:execute-api:<AWS::Region>:<AWS::AccountId>:${api}/${stage}/POST/@connections/id`;
@@ -55,7 +58,7 @@ export function allows(template, call: Call) {
   const { Role, Environment } = functionOf(template, call.function);
   const called = `${call.service}:${call.operation}`;
   const action = ACTIONS[called] ?? called;
-  const resource = resourceOf(call, Environment.Variables);
+  const resource = resourceOf(call, Environment.Variables, template);
   const covers = (pattern: string) =>
     pattern.endsWith('*') ? resource.startsWith(pattern.slice(0, -1)) : resource === pattern;
   return resourcesOf(template, 'IAM::Policy')

@@ -9,7 +9,7 @@ const MAX_SECRET_BYTES = 65_536;
 
 const version = z.object({ VersionId: z.string(), SecretString: z.string() });
 /** The current version comes last. */
-const stored = z.record(z.enum(SECRETS), z.array(version).nonempty());
+const stored = z.record(z.enum(SECRETS), z.array(version));
 const call = z.object({
   SecretId: z.enum(SECRETS),
   SecretString: z.string().default(''),
@@ -22,14 +22,8 @@ const KEPT_VERSIONS = 100;
 export type LocalSecrets = (operation: string, body: Buffer) => Promise<Reply>;
 
 export async function openSecrets(file: string): Promise<LocalSecrets> {
-  const first = (value: object): object[] => [{ VersionId: randomUUID(), SecretString: JSON.stringify(value) }];
-  let secrets = stored.parse(
-    (await readJson(file)) ?? {
-      root: first({ secret: randomBytes(32).toString('hex') }),
-      masterKey: first({}),
-      credentials: first({}),
-    },
-  );
+  const root = { VersionId: randomUUID(), SecretString: JSON.stringify({ secret: randomBytes(32).toString('hex') }) };
+  let secrets = stored.parse((await readJson(file)) ?? { root: [root], masterKey: [], credentials: [] });
   await replaceFile(file, JSON.stringify(secrets));
 
   async function serve(operation: string, body: Buffer): Promise<Reply> {

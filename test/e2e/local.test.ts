@@ -1,0 +1,57 @@
+/** The `saltern local` command itself. */
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { beforeAll, expect, test } from 'vitest';
+import { tempDir } from '../support/processes.ts';
+import { type Stack, saltern, startStack, waitFor } from '../support/stack.ts';
+
+const FILES = { 'pillar/top.sls': "base:\n  '*':\n    - site\n", 'pillar/site.sls': 'colour: red\n' };
+const ANY_PORTS = ['--ret-port', '0', '--publish-port', '0'];
+
+let stack: Stack;
+const releases = async () => (await stack.json('releases')).length;
+
+beforeAll(async () => {
+  stack = await startStack({ files: FILES, args: ['--watch'], tick: 0.5, deliverTwice: true });
+});
+
+test("the functions' logs go to the state directory, and the schedules keep the tick", async () => {
+  await waitFor(() => stack.log().split('"BacklogSeconds":').length > 3);
+  expect(stack.child.stdout).toMatch(/^ready endpoint=http:\/\/127\.0\.0\.1:\d+\n$/m);
+  expect(stack.child.stdout + stack.child.stderr).not.toMatch(/\{"|Warning/);
+});
+
+test('--watch pushes a change, and keeps the last release after a bad one', async () => {
+  const before = await releases();
+  stack.write({ 'pillar/site.sls': 'colour: red\n{% if %}\n' });
+  await stack.child.printed(/site\.sls:2/);
+  expect(await releases()).toBe(before);
+  stack.write({ 'pillar/site.sls': 'colour: blue\n' });
+  await waitFor(async () => (await releases()) === before + 1);
+});
+
+test('a state directory or a port in use is refused by name', async () => {
+  const second = await stack.saltern('local', '--config', stack.config, ...ANY_PORTS);
+  expect(second).toMatchObject({ status: 2, stderr: expect.stringContaining('in use by another `saltern local`') });
+  const port = ['--ret-port', `${stack.retPort}`, '--publish-port', '0'];
+  const third = await saltern(['local', '--config', stack.config, '--state', tempDir(), ...port]);
+  expect(third).toMatchObject({ status: 2, stderr: expect.stringContaining(`port ${stack.retPort}`) });
+  await stack.ok('key', '-L');
+});
+
+test('a bad config stops it, with file and line', async () => {
+  const config = tempDir({ master: 'auto_accept: True\nnodegroups: [\n' });
+  const result = await saltern(['local', '--config', config, '--state', tempDir(), ...ANY_PORTS]);
+  expect(result).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(/master:\d/) });
+});
+
+test("Ctrl-C ends it, and if the API's port is then taken it says where it went", async () => {
+  const { endpoint } = stack;
+  expect((await stack.child.stop('SIGINT')).status).toBe(0);
+  const squatter = createServer().listen(Number(new URL(endpoint).port), '127.0.0.1');
+  await once(squatter, 'listening');
+  await stack.start();
+  squatter.close();
+  expect(stack.child.stderr).toContain(`The API has moved from ${endpoint}`);
+  await stack.ok('key', '-L');
+});
