@@ -3,6 +3,7 @@ import { backoffMs } from '../link/backoff.ts';
 import { HttpPool, type HttpReply, type HttpRequest } from '../link/http.ts';
 import type { InputOf, OutputOf } from '../master/operator/action.ts';
 import type { Api } from '../master/operator/actions.ts';
+import { DOWNLOAD_KEY_HEADER, unsealDownload } from '../master/operator/download.ts';
 import type { Loose } from '../salt/value.ts';
 import { pack, unpackPlain } from '../salt/wire/msgpack.ts';
 import { type Connection, findMaster } from './connection.ts';
@@ -41,7 +42,10 @@ export class Client {
     if (reply.status >= 300) throw this.#refusal(path, reply);
 
     const download = reply.headers['x-saltern-download'];
-    if (typeof download === 'string') return unpackPlain(await this.transfer('GET', download)) as Output<Path>;
+    if (typeof download === 'string') {
+      const key = String(reply.headers[DOWNLOAD_KEY_HEADER]);
+      return unpackPlain(unsealDownload(await this.transfer('GET', download), key)) as Output<Path>;
+    }
     if (!reply.headers['content-type']?.startsWith(MSGPACK)) throw this.#stranger(reply);
     return unpackPlain(reply.body) as Output<Path>;
   }

@@ -64,7 +64,8 @@ async function buildProgram(args: readonly string[]): Promise<Command> {
       if (!known || name === called) (await load()).register(program);
     }
   }
-  return program;
+  // Set last, so that no command inherits it.
+  return program.configureHelp({ subcommandTerm: (command) => command.name() });
 }
 
 /** So that `saltern --state DIR exec ...` works too, as a shell alias would have it. */

@@ -8,6 +8,7 @@ import { buffer } from 'node:stream/consumers';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { connect } from '../../lib/cli/client.ts';
 import { findMaster } from '../../lib/cli/connection.ts';
+import { DOWNLOAD_KEY_HEADER, sealDownload } from '../../lib/master/operator/download.ts';
 import { pack, unpackPlain } from '../../lib/salt/wire/msgpack.ts';
 
 const state = mkdtempSync(join(tmpdir(), 'saltern-cli-'));
@@ -65,8 +66,10 @@ describe('a call', () => {
   });
 
   test('fetches a large reply from the bucket, without the secret', async () => {
-    const elsewhere = (response) => response.writeHead(200, { 'x-saltern-download': `${endpoint}/big?s=1` }).end();
-    expect(await call('read/job', elsewhere, answer([1]))).toEqual([1]);
+    const headers = { 'x-saltern-download': `${endpoint}/big?s=1`, [DOWNLOAD_KEY_HEADER]: 'key' };
+    const elsewhere = (response) => response.writeHead(200, headers).end();
+    const sealed = (response) => response.end(sealDownload(pack([1]), 'key'));
+    expect(await call('read/job', elsewhere, sealed)).toEqual([1]);
     expect(requests[1].url).toBe('/big?s=1');
     expect(requests[1].headers.authorization).toBeUndefined();
   });
