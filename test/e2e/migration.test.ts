@@ -74,7 +74,6 @@ describe('an estate that moves from a stock master and back', { timeout: 240_000
         id: 'master',
         enable_fqdns_grains: false,
         worker_threads: 3,
-        worker_pools_enabled: false,
         master_sign_pubkey: true,
         file_roots: { base: [join(root, 'srv/salt')] },
         pillar_roots: { base: [join(root, 'srv/pillar')] },

@@ -33,7 +33,7 @@ describe('releases, with a real minion', () => {
   let stack: Stack;
   let minion: Minion;
   const exec = async (...args) => (await stack.json('exec', '-t', '90', 'web1', ...args)).web1;
-  const version = async () => (await stack.json('pillar', 'web1')).version;
+  const version = async () => (await stack.json('pillar', 'web1', '--pillarenv', 'base')).version;
   const inForce = async () => (await stack.json('releases')).find(({ current }) => current).id;
 
   beforeAll(async () => {
@@ -62,7 +62,7 @@ describe('releases, with a real minion', () => {
     expect(statSync(join(site, 'run.sh')).mode & 0o777).toBe(0o750);
     await exec('state.apply', 'site');
     expect(textOf(join(site, 'which'))).toBe('base');
-    expect(await exec('pillar.items', 'pillarenv=dev')).toEqual({ debug: true });
+    expect(await exec('pillar.items', 'unmask=True', 'pillarenv=dev')).toEqual({ debug: true });
   });
 
   it('keeps the release in force when a push has a key twice in its pillar', async () => {
@@ -84,13 +84,13 @@ describe('releases, with a real minion', () => {
   it('serves a push as soon as it returns, and goes back on rollback', async () => {
     const before = await inForce();
     await stack.push({ 'pillar/app.sls': 'version: 2\n' });
-    const served = await exec('pillar.items');
+    const served = await exec('pillar.items', 'unmask=True');
     expect(served).toEqual({ version: 2, debug: true });
     expect(JSON.parse((await saltern(['check', stack.config, '--id', 'web1', '--out', 'json'])).stdout)).toEqual(
       served,
     );
     expect(await stack.json('releases', 'rollback')).toEqual({ release: before, changed: true });
-    expect((await exec('pillar.items')).version).toBe(1);
+    expect((await exec('pillar.items', 'unmask=True')).version).toBe(1);
   });
 });
 

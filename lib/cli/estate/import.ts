@@ -74,7 +74,7 @@ export async function importMaster(client: Client, dir: string, options: ImportO
 
 async function readMinions(pki: string, cache: string | undefined, findings: Findings): Promise<Minion[]> {
   const minions: Minion[] = [];
-  const packed = (data?: Dict) => data && new Uint8Array(pack(data));
+  const packed = (data?: Dict) => data && pack(data);
   for (const [id, keys] of await readMinionKeys(pki, findings)) {
     const cached = cache && keys[0]?.state === 'accepted' ? await readCached(cache, id, findings) : {};
     const minion = {

@@ -109,7 +109,7 @@ async function readDraft(paths: EstatePaths, findings: Findings, scratch: string
   const manifest: Manifest = {
     format: RELEASE_FORMAT,
     config: JSON.stringify(plainConfig),
-    opts: opts && new Uint8Array(opts),
+    opts,
     files: content.add(encodeFileIndex(await content.index(fileServer, config.hashType, findings))),
     pillar: content.add(bundle),
     reactor: content.add(encodeReactor(reactor.sources)),

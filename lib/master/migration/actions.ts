@@ -10,8 +10,9 @@ import { storeMine } from '../mine/mine.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { inParallel } from '../parallel.ts';
 import { readMinionData, storeMinionData } from '../pillar/minion-data.ts';
+import { bytes } from '../releases/chunks.ts';
 
-const packedDict = z.instanceof(Uint8Array).transform((bytes) => dictOf(unpack(bytes)));
+const packedDict = bytes.transform((packed) => dictOf(unpack(packed)));
 
 const importedMinion = z.object({
   id: z.string(),

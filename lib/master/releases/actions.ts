@@ -4,7 +4,7 @@ import { ensureMasterKey, masterKey } from '../keys/master-key.ts';
 import type { Master } from '../master.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { inParallel } from '../parallel.ts';
-import { chunkHash } from './chunks.ts';
+import { bytes, chunkHash } from './chunks.ts';
 import { hasCredentials, KEPT_CHANGES, storeCredentials } from './credentials.ts';
 import { POINTER_MS } from './current.ts';
 import { append, readHistory, rollbackTarget } from './history.ts';
@@ -79,7 +79,7 @@ export const releaseActions = {
     return { missing: hashes.filter((_, index) => !present[index]) };
   }),
 
-  'push/chunks': action(z.object({ chunks: z.array(z.instanceof(Uint8Array)).max(1000) }), async (master, input) => {
+  'push/chunks': action(z.object({ chunks: z.array(bytes).max(1000) }), async (master, input) => {
     await inParallel(input.chunks, (chunk) => storeChunk(master, chunk));
     return { stored: input.chunks.length };
   }),

@@ -4,6 +4,9 @@ import * as z from 'zod';
 /** Content is stored, uploaded and served in pieces of this size, which is also Salt's `file_buffer_size`. */
 export const CHUNK_BYTES = 1024 * 1024;
 
+/** `z.instanceof` would not take a Buffer as its input type. */
+export const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array, 'must be bytes');
+
 export const chunkHash = z.string().regex(/^[0-9a-f]{64}$/);
 
 /** Gives the content that has this SHA-256 hash. */

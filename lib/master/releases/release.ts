@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Config, DEFAULT_CONFIG } from '../config/config.ts';
-import { chunkHash, joinChunks, type ReadChunk } from './chunks.ts';
+import { bytes, chunkHash, joinChunks, type ReadChunk } from './chunks.ts';
 import { FileIndex } from './file-index.ts';
 import { decodePillar, decodeReactor, PillarSources } from './sources.ts';
 import { type SourceFile, SourceTree } from './tree.ts';
@@ -15,7 +15,7 @@ export const manifest = z.object({
   format: z.literal(RELEASE_FORMAT, { error: 'this release was made by another version of Saltern' }),
   /** The `Config` as JSON, less `opts`. */
   config: z.string(),
-  opts: z.instanceof(Uint8Array).optional(),
+  opts: bytes.optional(),
   files: z.array(chunkHash),
   pillar: z.array(chunkHash),
   reactor: z.array(chunkHash),

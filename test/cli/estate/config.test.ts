@@ -12,7 +12,7 @@ import { askSalt } from '../../support/salt-python.ts';
 describe('the master file', () => {
   it('is merged with master.d and include as Salt merges them', async () => {
     const dir = estateDir({
-      master: 'include: [extra/*.yml]\nmax_minions: 1\nnodegroups: {old: a}\nown: {kept: false}\n',
+      master: 'include: [extra/*.yml]\nmax_minions: 1\nnodegroups: {old: a}\nown: {kept: false}\nid: master\n',
       'master.d/10.conf': 'max_minions: 2\nnodegroups: {web: web*}\nown: {list: [1, 2], a: 1}\n',
       'master.d/20.conf': 'nodegroups: {db: db*}\nown: {list: [2, 3], a: 2}\ninclude: ../nested\n',
       'master.d/30.conf.bak': 'max_minions: 9\n',
@@ -24,10 +24,8 @@ describe('the master file', () => {
     const source = `
 import json, salt.config
 def answer(path, keys):
-    opts = salt.config.load_config(path, "UNUSED")
-    opts.update(salt.config.include_config("master.d/*.conf", path, False))
-    opts.update(salt.config.include_config(salt.config.load_config(path, "UNUSED")["include"], path, False))
-    return json.loads(json.dumps([opts[key] for key in keys]))
+    opts = salt.config.master_config(path)
+    return json.loads(json.dumps([opts[key] for key in keys], default=dict))
 `;
     const [expected] = askSalt(source, [[join(dir, 'master'), keys]]);
     const { config, warnings } = await readEstate(dir);
@@ -122,7 +120,7 @@ saltern:
         /^master.d\/b.conf:9: error: saltern.job is not a setting; did you mean jobs\?/,
         /^pillar\/shell.sls:2: error: .*cmd.run/,
         /^pillar\/twice.sls:3: error: found conflicting ID 'a'/,
-        /^start.sls:2: error: .*state.orchestrate/,
+        /^start.sls:\d: error: .*state.orchestrate/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
     expect(warnings).toEqual([expect.stringMatching(/^master:4: warning: .*did you mean auto_accept\?/)]);

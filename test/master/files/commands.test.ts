@@ -42,7 +42,7 @@ function tree() {
 }
 
 async function serve(dir, options) {
-  const master = fakeMaster();
+  const { master } = fakeMaster();
   writeFiles(dir, { master: { pillar_roots: { base: ['pillar'] }, ...options } });
   await pushFiles(master, dir);
   return async (command, load) => unpack(pack((await FILE_COMMANDS[command](master, { load: dict(load) })).sealed));
@@ -53,7 +53,8 @@ import salt.config, salt.fileserver
 servers = {}
 def answer(cache, options, command, load):
     if cache not in servers:
-        servers[cache] = salt.fileserver.Fileserver({**salt.config.DEFAULT_MASTER_OPTS, **options, "cachedir": cache})
+        opts = salt.config.apply_master_config({**options, "id": "master", "root_dir": cache, "cachedir": cache})
+        servers[cache] = salt.fileserver.Fileserver(opts)
     result = getattr(servers[cache], command.strip("_"))(load)
     if command == "_file_find":
         return [result["rel"], result.get("stat", [0])[0]]
@@ -77,7 +78,7 @@ describe("the file server, beside Salt's own on the same folders", () => {
     'web',
   ];
   const odd = ['|web/café 1?.txt', 'both?saltenv=dev', 'webapp/x.swp', 'cache/x', 'missing', 'web/../both', 'both/'];
-  const requests = ['base', 'dev', 2024, 'qa', 'unknown'].flatMap((saltenv) => [
+  const requests = ['base', 'dev', '2024', 'qa', 'unknown'].flatMap((saltenv) => [
     ...['_file_list', '_dir_list', '_file_list_emptydirs', '_symlink_list'].flatMap((command) =>
       ['', 'web', '/web/', 'n'].map((prefix) => [command, { saltenv, prefix }]),
     ),
@@ -97,18 +98,16 @@ describe("the file server, beside Salt's own on the same folders", () => {
   ])('gives the same answers %s', async (_how, more) => {
     const options = { file_roots, ...more };
     const ask = await serve(dir, options);
-    const forSalt = { ...options, file_roots: { ...options.file_roots } };
-    if (forSalt.file_roots.dev) forSalt.file_roots.dev = at('dev', 'two');
     const cache = tempDir();
     const expected = askSalt(
       SALT,
-      requests.map((request) => [cache, forSalt, ...request]),
+      requests.map((request) => [cache, options, ...request]),
     );
     for (const [index, [command, load]] of requests.entries()) {
       let answer = await ask(command, load);
       if (command === '_file_find') answer = [answer.get('rel'), answer.get('stat')?.[0] ?? 0];
       if (command === '_file_envs') answer.sort();
-      // Where the environment is unknown and the path names another, Salt finds the file and then cannot serve it.
+      // Salt finds a file whose path names another environment, and then fails to serve it.
       if (command === '_serve_file' && load.path.includes('?saltenv')) continue;
       expect(toPlain(answer), `${command} ${JSON.stringify(load)}`).toEqual(toPlain(expected[index]));
     }

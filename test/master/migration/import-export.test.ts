@@ -22,10 +22,10 @@ const [own, signing, web, other] = Array.from({ length: 4 }, () => {
 const PKI = { 'master.pem': own.pem, 'master.pub': own.pub, 'minions/web1': web.pub };
 const under = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
-const grains = dict({ os: 'Debian' });
+const grains = dict({ os: 'Debian', id: 'web1' });
 
 function setUp() {
-  const master = fakeMaster();
+  const { master } = fakeMaster();
   const client = clientOf(master, migrationActions);
   return { master, client, bring: (files, options?) => importMaster(client, tempDir(files), options) };
 }

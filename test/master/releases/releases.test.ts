@@ -18,7 +18,7 @@ const cold = (master) => Object.create(master);
 
 describe('a push', () => {
   it('replaces the default config, for a function that had just read the pointer too', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     const other = cold(master);
     expect(await currentConfig(other)).toEqual(DEFAULT_CONFIG);
     await pushFiles(master, limit(1));
@@ -26,7 +26,7 @@ describe('a push', () => {
   });
 
   it('uploads only what changed, and makes no new release of the same content', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     const dir = estateDir({ 'salt/big': randomBytes(4_500_000), 'salt/small': 'a' });
     const first = await pushFiles(master, dir);
     expect(first.uploadedBytes).toBeGreaterThan(4_500_000);
@@ -41,7 +41,7 @@ describe('a push', () => {
   });
 
   it('leaves the old release in force when it fails half-way', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     await pushFiles(master, limit(1));
     vi.spyOn(master.bucket, 'has').mockResolvedValue(true);
     await expect(pushFiles(master, { ...limit(2), 'salt/new': 'a' })).rejects.toThrow('missing from the bucket');
@@ -50,7 +50,7 @@ describe('a push', () => {
   });
 
   it('stores nothing readable in the bucket, and credentials only in the secret', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     const put = vi.spyOn(master.bucket, 'put');
     await pushFiles(master, { ...consul('hush-token'), 'pillar/hush.sls': 'a: hush', 'salt/hush': 'hush' });
     expect(put.mock.calls.length).toBeGreaterThan(3);
@@ -60,7 +60,7 @@ describe('a push', () => {
   });
 
   it('gives the reactor its files, and those that they import', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     await pushFiles(master, { master: 'reactor: [tag: [r.sls]]', 'r.sls': '# listed', 'salt/map.jinja': 'imported' });
     const sources = await Promise.all(
       ['r.sls', 'salt://map.jinja', '../master'].map((name) => reactorSource(master, name)),
@@ -73,7 +73,7 @@ describe('a rollback', () => {
   const rollBack = (master, id?: string) => clientOf(master).call('push/rollback', { id });
 
   it('goes one push further back each time, or to the release that is named', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     const pushes = [];
     for (const minions of [1, 2, 3]) pushes.push(await pushFiles(master, limit(minions)));
     for (const minions of [2, 1]) {
@@ -87,7 +87,7 @@ describe('a rollback', () => {
   });
 
   it('brings back the credentials of a recent release, and refuses one whose credentials are gone', async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     const { release } = await pushFiles(master, consul('oldest'));
     for (let n = 0; n <= KEPT_CHANGES; n++) await pushFiles(master, consul(`token-${n}`));
     await rollBack(master);
@@ -99,7 +99,7 @@ describe('a rollback', () => {
 describe('what a function reads', () => {
   const pillars = Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`pillar/${n}.sls`, `n: ${n}`]));
   const pushed = async () => {
-    const master = fakeMaster();
+    const { master } = fakeMaster();
     await pushFiles(master, { ...pillars, 'salt/top.sls': '{}' });
     return { master: cold(master), reads: vi.spyOn(master.bucket, 'get'), queries: vi.spyOn(master.store, 'query') };
   };
