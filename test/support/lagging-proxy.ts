@@ -12,6 +12,7 @@ import { afterAll } from 'vitest';
 import type { TestVault } from './vault.ts';
 
 export const MODES = ['A', 'B', 'C'] as const;
+type Mode = (typeof MODES)[number];
 export const NO_LEASE =
   'error performing token check: no lease entry found for token that ought to have one, possible eventual consistency issue';
 
@@ -38,7 +39,9 @@ afterAll(() => {
 
 export class LaggingProxy {
   url = '';
-  mode: (typeof MODES)[number] = 'B';
+  mode: Mode = 'B';
+  /** Other modes for the tokens of single minions, so that several can wait out one lag. */
+  modeByMinion: Record<string, Mode> = {};
   /** The share of requests that the standby gets, chosen by a seeded generator. */
   share = 0;
   /** The standby has each new token's entry and lacks its lease, instead of lacking both. */
@@ -54,7 +57,7 @@ export class LaggingProxy {
   #applied = 0;
   #atOnce = 0;
   #seed = 7;
-  readonly #tokens = new Map<string, number>();
+  readonly #tokens = new Map<string, { written: number; mode: Mode }>();
   /** For each KV path, what a read gave just before each write. */
   readonly #history = new Map<string, { written: number; before: Reply }[]>();
 
@@ -126,9 +129,10 @@ export class LaggingProxy {
   #refusal({ token = '', index }: Seen) {
     const behind = refusal(412, 'required index state not present');
     const wanted = index.map((line) => Number(Buffer.from(line, 'base64').toString().split(':')[2]));
-    if (this.mode !== 'A' && Math.max(0, ...wanted) > this.#applied) return behind;
-    if ((this.#tokens.get(token) ?? 0) <= this.#applied) return undefined;
-    if (this.mode === 'C') return behind;
+    const { written = 0, mode = this.mode } = this.#tokens.get(token) ?? {};
+    if (mode !== 'A' && Math.max(0, ...wanted) > this.#applied) return behind;
+    if (written <= this.#applied) return undefined;
+    if (mode === 'C') return behind;
     return this.halfApplied ? refusal(500, NO_LEASE) : refusal(403, 'permission denied');
   }
 
@@ -141,8 +145,9 @@ export class LaggingProxy {
     if (before) this.#history.set(seen.path, [...(this.#history.get(seen.path) ?? []), { written, before }]);
     const { auth, wrap_info } = JSON.parse(reply.body || '{}');
     const token = auth?.client_token ?? wrap_info?.token;
-    if (token && token !== seen.token && !this.#tokens.has(token)) this.#tokens.set(token, written);
-    if (this.mode === 'A') return reply;
+    const mode = this.modeByMinion[auth?.metadata?.['saltstack-minion']] ?? this.mode;
+    if (token && token !== seen.token && !this.#tokens.has(token)) this.#tokens.set(token, { written, mode });
+    if (mode === 'A') return reply;
     const index = Buffer.from(`v1:test-cluster:${written}:0:00`).toString('base64');
     return { ...reply, headers: { ...reply.headers, 'x-vault-index': index } };
   }

@@ -50,6 +50,7 @@ export async function startVault({ tls = false } = {}) {
   await api('POST', 'sys/auth/approle', { type: 'approle' });
   await api('POST', 'auth/token/roles/salt-minion', { allowed_policies_glob: ['saltstack/*'], orphan: true });
   await policy('saltern', SALTERN_POLICY);
+  const auth = await appRole('saltern');
 
   return {
     url,
@@ -57,7 +58,14 @@ export async function startVault({ tls = false } = {}) {
     api,
     policy,
     appRole,
-    auth: await appRole('saltern'),
+    auth,
+    /** A `vault:` block for this Vault, which `base` may put behind a proxy. */
+    block: (base = url, more = {}) => ({
+      server: { url: base },
+      auth,
+      issue: { token: { role_name: 'salt-minion' } },
+      ...more,
+    }),
     ca: () => readFileSync(join(service.dir, 'vault-ca.pem'), 'utf8'),
     /** A policy that may read these paths. */
     allow: (name: string, ...paths: string[]) =>

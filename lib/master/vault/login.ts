@@ -125,7 +125,8 @@ export class Login {
 
   async #renew(session: Session): Promise<Session | undefined> {
     const now = this.#master.now();
-    const answer = await this.#client.call({ method: 'POST', path: 'auth/token/renew-self' }, session);
+    const json = { increment: session.leaseSeconds };
+    const answer = await this.#client.call({ method: 'POST', path: 'auth/token/renew-self', json }, session);
     if (answer.verdict !== 'ok') return undefined;
     const { lease_duration } = bodyOf(answer, grant, "renew Saltern's token").auth;
     return sessionOf({ ...session, endsAt: endOf(now, lease_duration) }, session.leaseSeconds, now);

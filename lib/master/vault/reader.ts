@@ -1,7 +1,7 @@
 /** Reads secrets as one minion, and takes no "missing" or "forbidden" on trust while a standby could be behind. */
 import { SourceFailed } from '../pillar/errors.ts';
 import { MINUTE } from '../time.ts';
-import { type Pass, YOUNG_MS } from './client.ts';
+import { YOUNG_MS } from './client.ts';
 import type { Vault } from './connection.ts';
 import { type Lookup, type Reading, readOnce } from './kv.ts';
 import type { Subject } from './names.ts';
@@ -10,17 +10,25 @@ import { PILLAR_TOKEN, type PillarToken, pillarToken } from './pillar-token.ts';
 /** Where no index can prove it, a denial is believed when this many further reads agree. */
 const WITNESSES = { calm: 3, afterLag: 9 };
 
+/** A node that is behind `index` answers 412. A fresh one is newer than all that was written before this attempt. */
+interface Fence {
+  readonly index: string[];
+  readonly isFresh: boolean;
+}
+
 /** Lives for one attempt at one pillar. */
 export class Reader {
   readonly #vault: Vault;
   readonly #subject: Subject;
+  readonly #startedAt: number;
   #token: Promise<PillarToken> | undefined;
   #replacement: Promise<PillarToken> | undefined;
-  #fence: Promise<{ index: string[]; isFresh: boolean }> | undefined;
+  #fence: Promise<Fence> | undefined;
 
   constructor(vault: Vault, subject: Subject) {
     this.#vault = vault;
     this.#subject = subject;
+    this.#startedAt = vault.master.now();
   }
 
   /** Its verdict is `ok`, `missing` or `forbidden`. */
@@ -38,19 +46,16 @@ export class Reader {
   }
 
   async #readWith(token: PillarToken, lookup: Lookup): Promise<Reading> {
-    const { client, mounts, settings } = this.#vault;
-    const read = (pass: Pass): Promise<Reading> => readOnce(client, mounts, lookup, pass);
-    const first = await read(token.pass);
+    const { client, settings } = this.#vault;
+    const isNew = token.pass.issuedAt >= this.#startedAt && token.pass.index.length > 0;
+    const own = { index: token.pass.index, isFresh: isNew };
+    const first = await this.#readAt(own, token, lookup);
     if (!isDenial(first) || settings.forwardToActive) return first;
 
-    this.#fence ??= this.#fenceFor(token);
-    const { index, isFresh } = await this.#fence;
-    const pass = { ...token.pass, index };
-    const count = isFresh ? 1 : client.hasLagged ? WITNESSES.afterLag : WITNESSES.calm;
-    const readings = await Promise.all(Array.from({ length: count }, () => read(pass))).catch(async (error) => {
-      if (isFresh) await this.#keepWaitingFor(token, index);
-      throw error;
-    });
+    this.#fence ??= isNew ? Promise.resolve(own) : this.#fenceFor(token);
+    const fence = await this.#fence;
+    const count = fence.isFresh ? 1 : client.hasLagged ? WITNESSES.afterLag : WITNESSES.calm;
+    const readings = await Promise.all(Array.from({ length: count }, () => this.#readAt(fence, token, lookup)));
     const better = readings.find(({ verdict }) => verdict === 'ok');
     if (better) client.noteLag();
     const reading = better ?? readings.find(({ verdict }) => verdict !== 'forbidden') ?? first;
@@ -58,8 +63,25 @@ export class Reader {
     return reading;
   }
 
-  /** A write gives an index that is newer than any secret written before this request. A node behind it answers 412. */
-  async #fenceFor({ pass, awaited, knowsItself }: PillarToken): Promise<{ index: string[]; isFresh: boolean }> {
+  /** If a fresh index is not reached in time, it is stored for the next attempt to wait for. */
+  async #readAt({ index, isFresh }: Fence, token: PillarToken, lookup: Lookup): Promise<Reading> {
+    const { client, mounts, master } = this.#vault;
+    try {
+      return await readOnce(client, mounts, lookup, { ...token.pass, index });
+    } catch (error) {
+      const awaited = { index, until: master.now() + MINUTE };
+      const isNews = (held: PillarToken): boolean =>
+        held.accessor === token.accessor && `${held.awaited?.index}` !== `${index}`;
+      if (isFresh)
+        await master.store.update(PILLAR_TOKEN, token, (held) =>
+          held && isNews(held) ? { ...held, awaited } : undefined,
+        );
+      throw error;
+    }
+  }
+
+  /** Any write gives a fresh index, and renewing the token is one that it is allowed. */
+  async #fenceFor({ pass, awaited, knowsItself }: PillarToken): Promise<Fence> {
     const { client, master } = this.#vault;
     if (awaited && master.now() < awaited.until) return { index: awaited.index, isFresh: false };
     if (pass.index.length > 0 && knowsItself) {
@@ -67,14 +89,6 @@ export class Reader {
       if (verdict === 'ok' && index.length > 0) return { index, isFresh: true };
     }
     return { index: pass.index, isFresh: false };
-  }
-
-  async #keepWaitingFor(token: PillarToken, index: string[]): Promise<void> {
-    const { master } = this.#vault;
-    const awaited = { index, until: master.now() + MINUTE };
-    await master.store.update(PILLAR_TOKEN, token, (held) =>
-      held?.pass.token === token.pass.token ? { ...held, awaited } : undefined,
-    );
   }
 
   /** A node that has not heard of a young token may word its refusal as a policy's. It then refuses this call too. */

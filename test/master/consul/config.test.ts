@@ -6,7 +6,12 @@ const url = 'https://consul.example.com:8501';
 const parse = (block) => parseConsulConfig(block, { hasVault: false }, () => '');
 
 test('keeps credentials apart from settings', () => {
-  const { settings, credentials } = parse({ url, token: 's3cret', agents: 'https://{address}:8501', remove_zombies: '10m' }).value;
+  const { settings, credentials } = parse({
+    url,
+    token: 's3cret',
+    agents: 'https://{address}:8501',
+    remove_zombies: '10m',
+  }).value;
   expect(settings).toMatchObject({ node: '{minion}', removeZombiesSeconds: 600, verifyAfterSeconds: 300 });
   expect(JSON.stringify(settings)).not.toContain('s3cret');
   expect(credentials).toEqual({ token: 's3cret' });
@@ -28,5 +33,6 @@ test("a node's address fills in a host name and nothing else", () => {
   const at = (Address) => agentUrl('https://{address}:8501', { Node: 'web1', Address });
   expect(at('10.0.0.7')).toBe('https://10.0.0.7:8501');
   expect(at('fd00::7')).toBe('https://[fd00::7]:8501');
-  for (const address of ['a/b', 'a@b', 'a:1', 'a#', 'a?']) expect(() => at(address)).toThrow('cannot be part of a host');
+  for (const address of ['a/b', 'a@b', 'a:1', 'a#', 'a?'])
+    expect(() => at(address)).toThrow('cannot be part of a host');
 });

@@ -77,7 +77,8 @@ describe('the vault ext_pillar', () => {
 
   test.each(['secret/x', 'path=secret/x', 'profile path=secret/x', { conf: 'path=secret/x' }, { path: 'secret/x' }])(
     'takes %j',
-    (entry) => expect(parseVaultPillar(entry, at).value).toEqual({ path: 'secret/x', required: false, optional: false }),
+    (entry) =>
+      expect(parseVaultPillar(entry, at).value).toEqual({ path: 'secret/x', required: false, optional: false }),
   );
 
   test.each([

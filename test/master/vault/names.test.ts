@@ -16,11 +16,15 @@ test('a list or a map gives one path an item, and a missing or blank value none'
 });
 
 test('a value is never read as a pattern', () => {
-  expect(pathsFor('s/{pillar[roles]}', subject('a', { roles: ['{pillar[key]}'], key: 'k' }))).toEqual(['s/{pillar[key]}']);
+  expect(pathsFor('s/{pillar[roles]}', subject('a', { roles: ['{pillar[key]}'], key: 'k' }))).toEqual([
+    's/{pillar[key]}',
+  ]);
 });
 
 test('any minion id is one part of a path, or is refused', () => {
-  const id = fc.string({ unit: fc.constantFrom(...'a./%2?#{}\\\n é'), minLength: 1 }).filter((text) => text.trim() !== '');
+  const id = fc
+    .string({ unit: fc.constantFrom(...'a./%2?#{}\\\n é'), minLength: 1 })
+    .filter((text) => text.trim() !== '');
   fc.assert(
     fc.property(id, (text) => {
       const read = () => pathsFor('s/{minion}/db', subject(text));
