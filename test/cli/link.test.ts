@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { usualPorts } from '../../lib/link/connector/ports.ts';
 import { FINGER, type ScriptedMaster, startScriptedMaster, TOKEN } from '../link/scripted-master.ts';
 import { builtPackage } from '../support/build.ts';
 import { Child, tempDir } from '../support/processes.ts';
@@ -32,13 +34,25 @@ describe('saltern connector install', () => {
   ])('reads a token with %s, pins the master and keeps module_dirs', async (_how, token) => {
     const dir = tempDir({ minion: 'module_dirs: [/old]\n', 'minion.d/site.conf': 'module_dirs:\r\n  - /srv/módulos' });
     expect(await install(dir, linkFlags(token))).toMatchObject({ status: 0 });
-    expect(JSON.parse(read(dir, 'saltern/settings.json'))).toEqual({ endpoint: master.endpoint, token: TOKEN });
+    expect(JSON.parse(read(dir, 'saltern/settings.json'))).toMatchObject({ endpoint: master.endpoint, token: TOKEN });
     expect(statSync(join(dir, 'saltern/settings.json')).mode & 0o777).toBe(0o600);
     expect(parse(read(dir, 'minion.d/zz-saltern.conf'))).toMatchObject({
       master_finger: FINGER,
       sign_pub_messages: true,
       module_dirs: ['/srv/módulos', join(dir, 'saltern/modules')],
     });
+  });
+
+  test('passes over a port in use, and keeps its ports when it is installed again', async () => {
+    const dir = tempDir();
+    const taken = usualPorts(dir).retPort;
+    const server = createServer().listen(taken, '127.0.0.1');
+    await install(dir, linkFlags());
+    server.close();
+    const first = parse(read(dir, 'minion.d/zz-saltern.conf'));
+    expect(first.master_port).toBeGreaterThan(taken);
+    await install(dir, linkFlags());
+    expect(parse(read(dir, 'minion.d/zz-saltern.conf'))).toEqual(first);
   });
 
   test('--cloud-init prints the same files, within what EC2 takes', async () => {

@@ -8,6 +8,7 @@ import { promisify } from 'node:util';
 import { onTestFinished, vi } from 'vitest';
 import { connectorFiles, writeFiles } from '../../lib/link/connector/install.ts';
 import { startRelay } from '../../lib/link/relay/index.ts';
+import { freePort } from '../support/processes.ts';
 import { saltBin } from '../support/tools.ts';
 import vectors from './fixtures/vectors.json' with { type: 'json' };
 import { FINGER, TOKEN } from './scripted-master.ts';
@@ -31,7 +32,8 @@ export async function relayFor(master, dir, options = {}) {
 }
 
 export async function connectorFor(master, dir, { env, ...more } = {}) {
-  const settings = { endpoint: master.endpoint, token: TOKEN, ...more };
+  const ports = { retPort: await freePort(), publishPort: await freePort() };
+  const settings = { ...ports, endpoint: master.endpoint, token: TOKEN, ...more };
   writeFiles(connectorFiles({ configDir: dir, settings, masterFinger: FINGER, moduleDirs: [] }), dir);
   const read = (name) => readFileSync(join(dir, name), 'utf8');
   await promisify(execFile)(
@@ -43,9 +45,8 @@ export async function connectorFor(master, dir, { env, ...more } = {}) {
     },
   );
   await until(() => read('log').includes('started'));
-  const [retPort, publishPort] = read('state/ports').split(' ').map(Number);
   const pid = Number(read('state/pid'));
-  return { retPort, publishPort, log: () => read('log'), close: () => process.kill(pid) };
+  return { ...ports, log: () => read('log'), close: () => process.kill(pid) };
 }
 
 /** A plain socket that keeps what it gets. */

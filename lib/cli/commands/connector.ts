@@ -6,7 +6,7 @@ import { dictOf, listOf } from '../../salt/value.ts';
 import { UsageError } from '../errors.ts';
 import { readText } from '../estate/text.ts';
 import { endpointOf, explained, type LinkOptions, readToken, withLinkOptions } from '../link.ts';
-import { examples, type OutputOptions, withOutput } from '../options.ts';
+import { examples, type OutputOptions, wholeNumber, withOutput } from '../options.ts';
 import { show } from '../output.ts';
 import { note, print, printFormatted } from '../terminal.ts';
 
@@ -15,6 +15,8 @@ interface Options extends LinkOptions, OutputOptions {
   readonly masterFinger?: string;
   readonly caFile?: string;
   readonly proxy?: string;
+  readonly retPort?: number;
+  readonly publishPort?: number;
   readonly cloudInit?: boolean;
 }
 
@@ -28,6 +30,8 @@ export function register(program: Command): void {
     .option('--master-finger <fingerprint>', "pin this master key (default: the endpoint's)")
     .option('--ca-file <file>', 'also trust the CA certificates in this PEM file')
     .option('--proxy <url>', "reach the master through this proxy (default: the minion's HTTPS_PROXY)")
+    .option('--ret-port <port>', 'its request port on 127.0.0.1 (default: a free one)', wholeNumber(1, 65535))
+    .option('--publish-port <port>', 'its publish port on 127.0.0.1 (default: a free one)', wholeNumber(1, 65535))
     .option('--cloud-init', 'write nothing; print user data for a host with no Node')
     .addHelpText(
       'after',
@@ -42,7 +46,13 @@ export function register(program: Command): void {
 async function install(options: Options): Promise<void> {
   const connector = await import('../../link/connector/install.ts');
   const configDir = resolve(options.configDir);
+  const { portsOnThisHost, usualPorts } = await import('../../link/connector/ports.ts');
+  const ports = options.cloudInit
+    ? usualPorts(configDir)
+    : await portsOnThisHost(configDir, join(configDir, connector.SETTINGS));
   const settings = {
+    retPort: options.retPort ?? ports.retPort,
+    publishPort: options.publishPort ?? ports.publishPort,
     endpoint: await endpointOf(options),
     token: await readToken(options.tokenFile),
     ca: options.caFile && (await readCertificates(options.caFile)),

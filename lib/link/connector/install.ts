@@ -7,10 +7,11 @@ import * as z from 'zod';
 import { parseReply } from '../client.ts';
 import { MasterUnreachable, reasonOf } from '../errors.ts';
 import { HttpPool } from '../http.ts';
-import { LINK_ROUTES } from '../protocol.ts';
+import { LINK_ROUTES, MAX_MESSAGE_BYTES } from '../protocol.ts';
+import type { Ports } from './ports.ts';
 
 /** What the connector reads from `settings.json`. */
-export interface ConnectorSettings {
+export interface ConnectorSettings extends Ports {
   endpoint: string;
   token: string;
   /** PEM certificates to trust beside the usual ones. */
@@ -35,6 +36,8 @@ export interface InstalledFile {
 
 /** Salt reads `minion.d` in order of name, and the last file wins. */
 export const MINION_CONFIG = 'minion.d/zz-saltern.conf';
+
+export const SETTINGS = 'saltern/settings.json';
 
 export const masterFinger = z.string().regex(/^([0-9a-f]{2}:){31}[0-9a-f]{2}$/);
 
@@ -63,25 +66,29 @@ export function connectorFiles(installation: Installation): InstalledFile[] {
   );
   return [
     ...code.map((file) => ({ ...file, mode: 0o644 })),
-    { path: join(home, 'settings.json'), content: `${JSON.stringify(settings, null, 2)}\n`, mode: 0o600 },
+    { path: join(configDir, SETTINGS), content: `${JSON.stringify(settings, null, 2)}\n`, mode: 0o600 },
     { path: join(configDir, MINION_CONFIG), content: minionConfig(installation, join(home, 'modules')), mode: 0o644 },
   ];
 }
 
-function minionConfig({ masterFinger, moduleDirs }: Installation, modules: string): string {
+function minionConfig({ settings, masterFinger, moduleDirs }: Installation, modules: string): string {
   return `# Written by \`saltern connector install\`.
 master_type: func
 master: saltern.connect
 module_dirs: ${JSON.stringify([...new Set([...moduleDirs, modules])])}
 master_finger: '${masterFinger}'
 sign_pub_messages: True
-# The connector speaks zeromq on 127.0.0.1. To Salt, 4506 means the publish port that the master names.
+# The connector speaks zeromq on 127.0.0.1.
 transport: zeromq
 ipv6: False
-publish_port: 4506
-master_alive_interval: 0
+master_port: ${settings.retPort}
+publish_port: ${settings.publishPort}
 recon_default: 250
 recon_max: 1000
+# At 0, Salt 3007 checks every second once it has reconnected.
+master_alive_interval: 300
+# Past this, the minion replaces a job's return with VALUE_TRIMMED.
+max_event_size: ${MAX_MESSAGE_BYTES}
 # Time for the connector to retry.
 auth_timeout: 15
 return_retry_timer: 20

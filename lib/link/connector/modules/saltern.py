@@ -30,13 +30,14 @@ def connect() -> str:
     log_dir = Path(__opts__["log_file"]).parent
     log_file = (log_dir if log_dir.is_dir() else Path(__opts__["cachedir"])) / "saltern-connector.log"
     command = [sys.executable, "-Bm", "saltern_connector", str(state), str(log_file.resolve()), str(__opts__["id"])]
+    port = int(__opts__["master_port"])
 
-    line, port = _attach(state, command)
+    line = _attach(port, state, command)
     if any(thread.name == name for thread in threading.enumerate()):
         line.close()
     else:
         threading.Thread(target=_watch, args=(line, port, state, command), name=name, daemon=True).start()
-    return f"127.0.0.1:{port}"
+    return "127.0.0.1"
 
 
 def _watch(line: socket.socket, port: int, state: Path, command: list[str]) -> None:
@@ -49,40 +50,36 @@ def _watch(line: socket.socket, port: int, state: Path, command: list[str]) -> N
             pass
         time.sleep(0.5)
         try:
-            line, new_port = _attach(state, command)
+            line = _attach(port, state, command)
         except (SaltClientError, OSError) as error:
             log.error("%s", error)
             time.sleep(10)
-            continue
-        if new_port != port:
-            log.error("Another program took the Saltern connector's port %s. Restart the minion.", port)
 
 
-def _attach(state: Path, command: list[str]) -> tuple[socket.socket, int]:
+def _attach(port: int, state: Path, command: list[str]) -> socket.socket:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
-        found = _greet(state)
+        found = _greet(port, state)
         if found:
             return found
         # It detaches once it listens, and leaves at once if another has won the race.
         started = subprocess.run(command, cwd=_HOME, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         if started.returncode != 0:
             raise SaltClientError(f"The Saltern connector cannot start: {started.stderr.decode().strip()}")
-        time.sleep(0.05)
+        time.sleep(0.1)
     raise SaltClientError(f"The Saltern connector does not answer. Its process id is in {state / 'pid'}")
 
 
-def _greet(state: Path) -> tuple[socket.socket, int] | None:
+def _greet(port: int, state: Path) -> socket.socket | None:
     line = socket.socket()
     try:
-        port = int((state / "ports").read_text().split()[0])
         line.settimeout(10)
         line.connect(("127.0.0.1", port))
         line.sendall(b"?")
         if line.recv(4096) == bytes(state):
             line.settimeout(None)
-            return line, port
-    except (OSError, ValueError, IndexError):
+            return line
+    except OSError:
         pass
     line.close()
     return None

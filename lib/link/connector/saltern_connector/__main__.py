@@ -6,13 +6,11 @@ import fcntl
 import json
 import logging
 import os
-import random
 import re
 import secrets
 import signal
 import socket
 import sys
-from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -41,18 +39,11 @@ def own_secret(file: Path) -> str:
     return secret
 
 
-def listen(file: Path) -> list[socket.socket]:
-    """A running minion keeps dialling the old ports, so they come first."""
-    old = [int(word) for word in re.findall(r"\d+", file.read_text())] if file.exists() else []
-    listeners: list[socket.socket] = []
-    # Below the range of outgoing connections, which could take a port while the connector is down.
-    for port in old + random.sample(range(20000, 32000), 100):
-        with suppress(OSError):
-            listeners.append(socket.create_server(("127.0.0.1", port)))
-        if len(listeners) == 2:
-            write(file, " ".join(str(listener.getsockname()[1]) for listener in listeners))
-            return listeners
-    raise OSError("found no free port on 127.0.0.1")
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise OSError(f"cannot listen on port {port} ({error.strerror}); install with other ports") from error
 
 
 def detach() -> None:
@@ -83,7 +74,7 @@ def prepare(state: Path, log_file: str, name: str) -> Server:
     settings = json.loads(settings_file.read_text("utf-8-sig"))
     web = Web(settings.get("ca"), settings.get("proxy"))
     client = Client(web, settings["endpoint"], own_secret(state / "secret"), settings["token"], name)
-    requests, publishes = listen(state / "ports")
+    requests, publishes = listen(settings["retPort"]), listen(settings["publishPort"])
 
     def outdated() -> bool:
         return not settings_file.exists() or settings_file.stat().st_mtime_ns != installed

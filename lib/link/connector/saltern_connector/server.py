@@ -94,8 +94,6 @@ class Server:
         self._outdated = outdated
         self._lines: set[socket.socket] = set()
         self._subscribers: set[Subscriber] = set()
-        self._used = time.monotonic()
-        self._stop = threading.Event()
         self._claims = Claims(client, lambda: sum(each.lasting for each in self._subscribers.copy()), self._publish)
 
     def run(self) -> None:
@@ -105,8 +103,11 @@ class Server:
         start(self._claims.run)
         start(self._accept, self._requests, self._serve_requests)
         start(self._accept, self._publishes, self._serve_subscriber)
-        while not self._stop.wait(5) and (self._lines or time.monotonic() - self._used < IDLE_SECONDS):
-            pass
+        used = time.monotonic()
+        while not self._outdated() and time.monotonic() - used < IDLE_SECONDS:
+            time.sleep(2)
+            if self._lines:
+                used = time.monotonic()
         logging.info("stopped")
 
     def _accept(self, listener: socket.socket, serve: Callable[[socket.socket, Peer], None]) -> None:
@@ -125,8 +126,6 @@ class Server:
                 line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 if line.recv(1, socket.MSG_PEEK) != b"?":
                     serve(line, Peer(stream.read, line.sendall))
-                elif self._outdated():
-                    self._stop.set()
                 else:
                     # The minion's hook, which holds this connection to learn of our death.
                     line.sendall(self._name)
@@ -134,7 +133,6 @@ class Server:
             except FrameError as error:
                 logging.info("closed a connection: %s", error)
             finally:
-                self._used = time.monotonic()
                 self._lines.discard(line)
 
     def _serve_requests(self, line: socket.socket, peer: Peer) -> None:
