@@ -3,6 +3,7 @@ import { str } from '../python/text.ts';
 import { type Dict, Float, isDict, type Value } from '../value.ts';
 import { blockText } from './block.ts';
 import { plainScalar } from './scalars.ts';
+import { parseSimple } from './simple.ts';
 import { lineAt, MAX_DEPTH, readSyntax, type Syntax } from './syntax.ts';
 
 /** How many values a file's aliases may stand for in all. A hundred characters of text count as a value. */
@@ -15,6 +16,8 @@ export type ScalarReader = (text: string, plain: boolean) => Value | undefined;
 
 /** Salt's SLS loader. As there, an alias is the very object of its anchor. */
 export function parseYaml(text: string, file: string, readScalar?: ScalarReader): Value {
+  const simple = readScalar ? undefined : parseSimple(text);
+  if (simple) return simple;
   const syntax = readSyntax(text, file);
   return new Loader(syntax, readScalar).load(syntax.root, 0);
 }

@@ -4,6 +4,7 @@ import { repr } from '../../../lib/salt/python/text.ts';
 import { SourceError } from '../../../lib/salt/source-error.ts';
 import { Float } from '../../../lib/salt/value.ts';
 import { dumpYaml, parseYaml } from '../../../lib/salt/yaml/index.ts';
+import { parseSimple } from '../../../lib/salt/yaml/simple.ts';
 import { askSalt } from '../../support/salt-python.ts';
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 2000);
@@ -121,7 +122,32 @@ const BLOCKS = sample(
   ),
 ).map((parts) => parts.join(''));
 
-const TEXTS = [...SAVED, ...SCALARS, ...SCRAMBLED, ...BLOCKS];
+const outlineLine = fc.tuple(
+  fc.constantFrom('', '', '', '  ', '  ', '    ', ' '),
+  fc.constantFrom('a:', 'b:', 'c:', 'd:', '-', '- e:', '- f:', '- -', 'on:', '1:', '# x:'),
+  fc.constantFrom(
+    '',
+    '',
+    '',
+    ' ',
+    ' 1',
+    ' ~',
+    ' no  ',
+    ' x é # c',
+    " 'q #'",
+    ' "q"#',
+    ' u:1#c',
+    ' u:',
+    ' u: v',
+    ' .',
+    'x',
+  ),
+);
+const OUTLINES = sample(fc.array(outlineLine, { maxLength: 5 })).map((lines) =>
+  lines.map((line) => line.join('')).join('\n'),
+);
+
+const TEXTS = [...SAVED, ...SCALARS, ...SCRAMBLED, ...BLOCKS, ...OUTLINES];
 const answers = askSalt(
   `
 import salt.utils.yaml
@@ -165,6 +191,12 @@ describe("against Salt's own loader and dumper", () => {
     expect(
       differences([...SCRAMBLED, ...BLOCKS]).filter(({ salt, ours }) => salt !== 'refused' && ours !== 'refused'),
     ).toEqual([]);
+  });
+
+  it('takes the shortcut for plain outlines only where Salt gives the same', () => {
+    const taken = [...OUTLINES, ...SCRAMBLED].filter(parseSimple);
+    expect(differences(taken)).toEqual([]);
+    expect(taken.length).toBeGreaterThan(RUNS / 20);
   });
 
   it('writes seeded values character for character', () => {
