@@ -21,7 +21,7 @@ async function renderFile(master: Master, config: Config, file: string, tag: str
   const rendered = await renderSls(source, {
     variables: { tag, data },
     load: (name) => reactorSource(master, name),
-    settings: config.pillar,
+    settings: config.pillar.settings,
     nodegroups: config.nodegroups,
     untrusted: true,
   });
