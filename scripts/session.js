@@ -83,8 +83,7 @@ function announce(words) {
 /** Starts a command that keeps running, and resolves to its `ready` line. @param {string[]} args @returns {Promise<string>} */
 export function serve(...args) {
   announce(['saltern', ...args]);
-  // In a group of its own, so that Ctrl-C reaches only us, and things stop in order.
-  const child = spawn(process.execPath, [BIN, ...args], { stdio: ['ignore', 'pipe', 'inherit'], detached: true });
+  const child = spawn(process.execPath, [BIN, ...args], { stdio: ['ignore', 'pipe', 'inherit'] });
   keep(child, `saltern ${args[0]}`);
   return new Promise((ready) => {
     createInterface(child.stdout).on('line', (line) => {
@@ -103,7 +102,7 @@ export function startMinion(config) {
   const log = openSync(minionLog, 'w');
   announce(['salt-minion', '-c', root]);
   const args = ['-c', root, '--disable-keepalive'];
-  keep(spawn(saltBin('salt-minion'), args, { stdio: ['ignore', log, log], detached: true }), 'The minion');
+  keep(spawn(saltBin('salt-minion'), args, { stdio: ['ignore', log, log] }), 'The minion');
 }
 
 /** @param {string[]} args @param {'inherit' | 'pipe'} output */

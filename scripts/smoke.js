@@ -7,8 +7,12 @@ import { admit, atEnd, capture, end, SCRATCH, serve, session, show, startMinion 
 
 const NAME = `saltern-smoke-${randomBytes(4).toString('hex')}`;
 
-/** The master's reactors may send any new minion a highstate, which must not run on this machine. */
-const HARMLESS = { whitelist_modules: ['test', 'cp', 'config'] };
+const MINION = {
+  // The master's reactors may send any new minion a highstate, which must not run on this machine.
+  whitelist_modules: ['test', 'cp', 'config'],
+  // A minion trims a longer return itself.
+  max_event_size: 2 ** 24,
+};
 
 const [endpoint, ...rest] = process.argv.slice(2);
 if (!URL.canParse(endpoint ?? '') || rest.length > 0) {
@@ -43,7 +47,7 @@ await session(async () => {
   const ready = await serve('relay', '--endpoint', endpoint, '--token-file', token, ...where);
   const [retPort, publishPort] = ['ret', 'publish'].map((port) => Number(ready.match(`${port}-port=(\\d+)`)?.[1]));
 
-  startMinion({ ...minionConfig({ id: NAME, root: join(SCRATCH, 'minion'), retPort, publishPort }), ...HARMLESS });
+  startMinion({ ...minionConfig({ id: NAME, root: join(SCRATCH, 'minion'), retPort, publishPort }), ...MINION });
   atEnd(() => show('key', '-y', '-d', NAME));
   await admit(NAME);
   show('exec', NAME, 'test.ping');

@@ -1,20 +1,8 @@
-import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { ROOT } from '../../scripts/tool-paths.js';
 import { textOf } from './processes.ts';
 import { waitFor } from './wait.ts';
-
-const unwritten = {
-  name: 'unwritten',
-  setup(build) {
-    build.onResolve({ filter: /^(\.|lib\/).*\.ts$/ }, ({ path, resolveDir }) =>
-      existsSync(resolve(resolveDir, path)) ? undefined : { path: resolve(resolveDir, path), namespace: 'unwritten' },
-    );
-    build.onLoad({ filter: /./, namespace: 'unwritten' }, ({ path }) => ({
-      contents: `console.error(${JSON.stringify(`${path} does not exist`)}); module.exports = { register() {} };`,
-    }));
-  },
-};
 
 /** The package as this run built it, not minified, so that a stack trace can be read. Outside vitest, the checkout. */
 export async function builtPackage() {
@@ -22,7 +10,7 @@ export async function builtPackage() {
   return oncePerRun('package', async (folder) => {
     for (const name of ['bin', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
     const { buildAll } = await import('../../scripts/build.js');
-    await buildAll(join(folder, 'dist'), { minify: false, logLevel: 'silent', plugins: [unwritten] });
+    await buildAll(join(folder, 'dist'), { minify: false, logLevel: 'silent' });
   });
 }
 

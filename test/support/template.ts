@@ -1,5 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { replaceFile } from '../../lib/local/files.ts';
+import { TOOLS } from '../../scripts/tool-paths.js';
 import { builtPackage, oncePerRun } from './build.ts';
 import { run, succeeded } from './processes.ts';
 
@@ -19,4 +22,14 @@ export function defaultAssembly() {
 
 export function readTemplate(assembly: string) {
   return JSON.parse(readFileSync(join(assembly, TEMPLATE), 'utf8'));
+}
+
+/** Good for its roles, not its assets: it is kept between runs for as long as the construct does not change. */
+export async function rolesTemplate() {
+  const construct = join(await builtPackage(), 'dist/construct');
+  const hash = createHash('sha256');
+  for (const file of readdirSync(construct)) hash.update(readFileSync(join(construct, file)));
+  const kept = join(TOOLS, `roles-${hash.digest('hex').slice(0, 16)}.json`);
+  if (!existsSync(kept)) await replaceFile(kept, readFileSync(join(await defaultAssembly(), TEMPLATE)));
+  return JSON.parse(readFileSync(kept, 'utf8'));
 }
