@@ -1,6 +1,7 @@
 import { PyFunction } from '../python/callable.ts';
 import { setItem } from '../python/dicts.ts';
 import { fail, unsupported } from '../python/errors.ts';
+import { checkTime } from '../python/limits.ts';
 import { asText, type Py, type PyDict, PyObject } from '../python/objects.ts';
 import type { Host } from './runtime.ts';
 import { toArgument } from './values.ts';
@@ -19,9 +20,10 @@ export class SaltFunctions extends PyObject {
   /** A function that Saltern lacks may well be in Salt, so even asking for it is refused. */
   function(name: string): PyFunction {
     const run = this.host.salt(name) ?? unsupported(`salt['${name}']`);
-    return new PyFunction((args, kwargs) =>
-      run(args.map(toArgument), new Map([...kwargs].map(([key, value]) => [key, toArgument(value)]))),
-    );
+    return new PyFunction((args, kwargs) => {
+      checkTime();
+      return run(args.map(toArgument), new Map([...kwargs].map(([key, value]) => [key, toArgument(value)])));
+    });
   }
 
   override attribute(name: string): Py {

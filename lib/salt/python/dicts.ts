@@ -66,6 +66,7 @@ export function lookUp(dict: PyDict, key: Py): Py | undefined {
 }
 
 export function setItem(dict: PyDict, given: Py, value: Py): void {
+  if (given instanceof Markup) unsupported('Markup, which the json and yaml filters give, as a key');
   const key = storedKey(dict, given);
   const index = indexes.get(dict);
   const current = index?.size === dict.size;

@@ -39,7 +39,8 @@ export class PythonRegex extends RegExp {
     readonly translation: Translation,
     flags: string,
   ) {
-    super(translation.source, `u${translation.ignoreCase ? 'i' : ''}${flags.replace(/[^gy]/g, '')}`);
+    // V8 also tries to match between the halves of a surrogate pair; there, this look-ahead finds no character.
+    super(`(?=[^]|$)(?:${translation.source})`, `u${translation.ignoreCase ? 'i' : ''}${flags.replace(/[^gy]/g, '')}`);
   }
 
   override exec(text: string): RegExpExecArray | null {
@@ -109,8 +110,8 @@ function parseReplacement(replacement: string, { groupCount, groupNames }: Trans
 
 /** After an empty match Python looks for a longer one at the same place, where JavaScript moves on. */
 function longerMatch(regex: PythonRegex, text: string, at: number): RegExpExecArray | null {
-  if (!/\}\?|\|/.test(regex.source)) return null;
-  const source = `(?:${regex.source})(?<!^[^]{${codePoints(text.slice(0, at)).length}})`;
+  if (!/\}\?|\|/.test(regex.translation.source)) return null;
+  const source = `(?:${regex.translation.source})(?<!^[^]{${codePoints(text.slice(0, at)).length}})`;
   const longer = new PythonRegex({ ...regex.translation, source }, 'y');
   longer.lastIndex = at;
   return longer.exec(text);
