@@ -37,9 +37,14 @@ export class Client {
     const url = new URL(`${this.endpoint}/v1/operator/${path}`);
     const body = pack(input as Loose);
     const headers = await this.connection.authorize(url, { 'content-type': MSGPACK }, body);
-    const repeatable = options.repeatable ?? path.startsWith('read/');
-    const reply = await this.#send({ method: 'POST', url: url.href, headers, body }, repeatable);
-    if (reply.status >= 300) throw this.#refusal(path, reply);
+    const reads = path.startsWith('read/');
+    const doubt = reads ? undefined : 'The call may have taken effect: look before you repeat it.';
+    const reply = await this.#send(
+      { method: 'POST', url: url.href, headers, body },
+      options.repeatable ?? reads,
+      doubt,
+    );
+    if (reply.status >= 300) throw this.#refusal(path, reply, reply.status >= 500 ? doubt : undefined);
 
     const download = reply.headers['x-saltern-download'];
     if (typeof download === 'string') {
@@ -57,46 +62,45 @@ export class Client {
     return reply.body;
   }
 
-  /** A throttled request never ran, so it is always safe to send again. */
-  async #send(request: HttpRequest, repeatable: boolean): Promise<HttpReply> {
+  /** A throttled request never ran, so it is always safe to send again. `doubt` is the hint if one may have run. */
+  async #send(request: HttpRequest, repeatable: boolean, doubt?: string): Promise<HttpReply> {
     for (let attempt = 1; ; attempt++) {
       const last = attempt === ATTEMPTS;
       try {
         const reply = await this.#http.send(request);
         if (last || !(reply.status === 429 || (repeatable && reply.status >= 500))) return reply;
       } catch (error) {
-        // An error with no code is the time limit.
         const { code } = error as NodeJS.ErrnoException;
         const dropped = code === 'ECONNRESET' || code === 'EPIPE';
-        if (last || !repeatable || !dropped)
-          throw this.#unreachable(new URL(request.url), error, (dropped || !code) && !repeatable);
+        // An error with no code is the time limit.
+        const mayHaveRun = dropped || !code || attempt > 1;
+        if (last || !repeatable || !dropped) throw this.#unreachable(request, error, mayHaveRun ? doubt : undefined);
       }
       await sleep(backoffMs(attempt, FIRST_PAUSE_MS, LONGEST_PAUSE_MS));
     }
   }
 
-  #unreachable(url: URL, error: unknown, mayHaveRun: boolean): NoMasterError {
+  #unreachable({ url }: HttpRequest, error: unknown, hint: string | undefined): NoMasterError {
     const { state } = this.connection;
     const check = state ? `Is \`saltern local\` running on ${state}?` : 'Check the endpoint and your network.';
-    const hint = mayHaveRun ? 'The call may have taken effect: look before you repeat it.' : check;
-    return new NoMasterError(`no answer from ${url.origin}: ${messageOf(error)}`, hint);
+    return new NoMasterError(`no answer from ${new URL(url).origin}: ${messageOf(error)}`, hint ?? check);
   }
 
   #stranger({ status }: HttpReply): NoMasterError {
     return new NoMasterError(`${this.endpoint} answered ${status}, but not as a Saltern master`, 'Check the endpoint.');
   }
 
-  #refusal(path: string, reply: HttpReply): Error {
+  #refusal(path: string, reply: HttpReply, hint: string | undefined): Error {
     const { status } = reply;
     const { error, message } = parseError(reply.body);
-    if (typeof error === 'string') return new RefusedError(status, error);
+    if (typeof error === 'string') return new RefusedError(status, error, hint);
     // The rest come from API Gateway itself.
     const text = `API Gateway answered ${status}${typeof message === 'string' ? `: ${message}` : ''}`;
     if (status === 403) {
       const scope = path.split('/')[0];
       return new RefusedError(status, text, `You need current AWS credentials, and Saltern's policy for "${scope}".`);
     }
-    if (status === 429 || status >= 500) return new RefusedError(status, text, 'Try `saltern status`.');
+    if (status === 429 || status >= 500) return new RefusedError(status, text, hint ?? 'Try `saltern status`.');
     return this.#stranger(reply);
   }
 }

@@ -52,6 +52,7 @@ async function buildProgram(args: readonly string[]): Promise<Command> {
     .version(packageJson.version)
     .enablePositionalOptions()
     .exitOverride()
+    .showHelpAfterError('Add --help to see what it takes.')
     .addHelpText('after', FOOTER)
     .hook('preAction', passOptionsDown);
   for (const option of withOutput(withConnection(program)).options) option.hideHelp(option.name() !== 'version');

@@ -80,7 +80,10 @@ describe('a call', () => {
 
   test('that writes is repeated when throttled, but never when it may have run', async () => {
     expect(await call('run/publish', fail(429, {}), answer(1))).toBe(1);
-    await expect(call('run/publish', fail(500, { error: 'broken' }), answer(1))).rejects.toThrow('broken');
+    await expect(call('run/publish', fail(500, { error: 'broken' }), answer(1))).rejects.toMatchObject({
+      message: 'broken',
+      hint: expect.stringContaining('may have taken effect'),
+    });
     await expect(call('run/publish', drop, answer(1))).rejects.toMatchObject({
       hint: expect.stringContaining('may have taken effect'),
     });

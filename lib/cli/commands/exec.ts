@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Value } from '../../salt/value.ts';
 import { pack } from '../../salt/wire/msgpack.ts';
-import { type Client, connect } from '../client.ts';
+import { type Client, connect, type Input, type Output } from '../client.ts';
 import { EXIT, UsageError } from '../errors.ts';
 import { returnsCommand } from '../jobs/printer.ts';
 import { type WatchOptions, watchJob } from '../jobs/watch.ts';
@@ -57,6 +57,19 @@ async function preview(client: Client, target: Target, options: ExecOptions): Pr
   warnOfUnknown(missing);
 }
 
+async function publish(client: Client, job: Input<'run/publish'>): Promise<Output<'run/publish'>> {
+  const interrupt = (): void => {
+    note('The job may have been sent. Look at `saltern jobs` before you repeat it.');
+    process.exit(EXIT.interrupted);
+  };
+  process.once('SIGINT', interrupt);
+  try {
+    return await client.call('run/publish', job, { repeatable: true });
+  } finally {
+    process.off('SIGINT', interrupt);
+  }
+}
+
 async function exec(expression: string, fun: string | undefined, words: string[], options: ExecOptions): Promise<void> {
   const target = targetOf(expression, options);
   if (options.previewTarget) return preview(await connect(options), target, options);
@@ -67,7 +80,7 @@ async function exec(expression: string, fun: string | undefined, words: string[]
   const { deadline: deadlineMs, retry: retries, waitOnline: waitOnlineMs, maxErrors } = options;
   const batch = options.batchSize ?? options.batch;
   const job = { target, fun, arg: pack(arg), deadlineMs, retries, waitOnlineMs, batch, maxErrors, once: randomUUID() };
-  const { jid, minions, missing } = await client.call('run/publish', job, { repeatable: true });
+  const { jid, minions, missing } = await publish(client, job);
   if (jid === undefined) {
     await show(options, options.async ? { jid: null, minions } : {}, () => {});
     throw new UsageError(
@@ -88,6 +101,7 @@ async function exec(expression: string, fun: string | undefined, words: string[]
 export function register(program: Command): void {
   withTarget(returnsCommand(program, 'exec <target> [function] [arguments...]'))
     .usage('[options] <target> <function> [arguments...]')
+    .showHelpAfterError('Add --help to see what it takes. Quote a shell command, or put -- before it.')
     .summary('run a function on minions, as salt')
     .description(
       'Run a function on minions and print their returns, as salt does. Arguments are YAML, and name=value is a ' +

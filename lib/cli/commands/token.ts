@@ -85,7 +85,7 @@ export function register(program: Command): void {
     .option('--max-links <n>', 'how many links it may have at once', wholeNumber(1))
     .option('--max-pending <n>', 'how many unaccepted keys its links may bring', wholeNumber())
     .action(create);
-  masterCommand(token, 'list').description('list the tokens').action(list);
+  masterCommand(token, 'list', { isDefault: true }).description('list the tokens').action(list);
   masterCommand(token, 'revoke <name>')
     .description('stop enrolment with a token')
     .option('--links', 'also cut the links that it enrolled')

@@ -99,5 +99,5 @@ export async function watchJob(
   const allWell = tally.succeeded === tally.total;
   if (!allWell) process.exitCode = EXIT.failed;
   if (options.summary || (!allWell && tally.total > 1)) (allWell ? note : warn)(tally.summary());
-  if (tally.absent.length > unknown.length) note(`A late return is kept: saltern jobs show ${job.jid}`);
+  if (tally.absent.length > unknown.length) note(`To look again later: saltern jobs show ${job.jid}`);
 }
