@@ -15,7 +15,10 @@ const ATTEMPTS = 6;
 const FIRST_PAUSE_MS = 150;
 const LONGEST_PAUSE_MS = 2000;
 
-export type Input<Path extends keyof Api> = InputOf<Api[Path]>;
+/** zod's type for bytes leaves out `Buffer`. */
+type AnyBytes<T> = T extends Uint8Array ? Uint8Array : T extends object ? { [K in keyof T]: AnyBytes<T[K]> } : T;
+
+export type Input<Path extends keyof Api> = AnyBytes<InputOf<Api[Path]>>;
 export type Output<Path extends keyof Api> = OutputOf<Api[Path]>;
 
 export interface CallOptions {
