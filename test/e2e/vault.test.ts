@@ -183,6 +183,20 @@ describe.skipIf(!hasProgram('vault') || !hasSalt('3008'))('Vault', () => {
     },
   );
 
+  test.each(['30s', false])('a minion gets a private CA and one token a read, with wrap %s', async (wrap) => {
+    const secure = await startVault({ tls: true });
+    await secure.allow('saltstack/minions', 'kv1/a');
+    await secure.write('kv1/a', { key: 'over-tls' });
+    const block = secure.block(secure.url, { verify: 'ca.pem', issue: { wrap, token: { role_name: 'salt-minion' } } });
+    await stack.push({
+      master: { ...master(), vault: block, ext_pillar: [] },
+      'ca.pem': secure.ca(),
+      'pillar/main.sls': '',
+    });
+    const template = "string={% for n in [1, 2] %}{{ salt['vault.read_secret']('kv1/a', 'key') }};{% endfor %}";
+    expect(await web.json('slsutil.renderer', 'default_renderer=jinja', template)).toBe('over-tls;over-tls;');
+  });
+
   test('no log holds a secret or a token', () => {
     expect(stack.log()).toContain('reader-3008');
     expect(stack.log()).not.toMatch(new RegExp(`hvs\\.|from-template|${vault.auth.secret_id}`));

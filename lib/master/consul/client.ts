@@ -65,8 +65,11 @@ export class Consul {
   }
 
   async #send(call: Omit<HttpCall, 'trust'>, token: string | undefined): Promise<HttpAnswer> {
+    const once = (): Promise<HttpAnswer> =>
+      send({ ...call, trust: this.settings.trust, headers: { 'X-Consul-Token': token } });
     try {
-      return await send({ ...call, trust: this.settings.trust, headers: { 'X-Consul-Token': token } });
+      // A kept connection may have been closed while this function was frozen. Every call here bears repeating.
+      return await once().catch((error) => (error.code === 'ECONNRESET' ? once() : Promise.reject(error)));
     } catch (error) {
       throw error instanceof NoAnswer ? new Unavailable(`Consul is unavailable: ${error.message}`) : error;
     }

@@ -33,6 +33,8 @@ export async function remove(consul: Consul, removal: Removal): Promise<Removed>
     const warnings = isAlive ? [`the agent of ${node.Node} is alive, so it will register the node again`] : [];
     return { ...result, removed: [{ by: 'catalog' }], warnings };
   }
+  if (removal.token && !consul.settings.agents)
+    result.warnings.push('the token was not used, as saltern:consul:agents is not set');
   const token = removal.token ?? (await consul.agentToken());
   for (const service of await idsOf(consul, node, removal.service)) {
     // Stored first, so that a fault half way still ends in a look at the catalog.

@@ -1,5 +1,5 @@
 import { type Loose, toPlain } from '../../salt/value.ts';
-import { Refusal } from '../errors.ts';
+import { Refusal, Unavailable } from '../errors.ts';
 import type { Master } from '../master.ts';
 import type { Runner, RunnerCall } from '../reactor/runner.ts';
 import type { Sender } from '../requests/request.ts';
@@ -15,7 +15,12 @@ async function deregister(master: Master, { args, config, sender, once }: Runner
   if (!config.consul) throw new Refusal(NOT_CONFIGURED);
   const { settings } = config.consul;
   const given = Object.fromEntries([...args].map(([name, value]) => [name, toPlain(value)]));
-  if (sender) return forMinion(new Consul(master, config.consul, config), sender, given);
+  if (sender) {
+    // A 503 would leave the minion waiting out its timeout, with no word of the cause.
+    return forMinion(new Consul(master, config.consul, config), sender, given).catch((error) => {
+      throw error instanceof Unavailable ? new Refusal(error.message) : error;
+    });
+  }
 
   const { minion, node } = given;
   if (minion != null && node != null) throw new Refusal('give node or minion, not both');

@@ -31,6 +31,7 @@ const TABLE: readonly { status?: readonly number[]; text?: RegExp; verdict: Verd
   // A standby redirects to the leader, which may be dead or out of reach. The configured address is asked again.
   { status: [307, 429, 472, 473, 501, 503], verdict: 'busy' },
   { status: [500], text: /local node not active/, verdict: 'busy' },
+  { status: [400], text: /Upgrading from non-versioned to versioned data/, verdict: 'busy' },
   { status: [408, 500, 502, 504], verdict: 'unsure' },
 ];
 

@@ -33,6 +33,7 @@ export interface Answer extends Judgement {
 export const YOUNG_MS = 30 * SECOND;
 
 const PATIENCE_MS = SECOND;
+const SECOND_OPINIONS = 5;
 const LAG_MEMORY_MS = 10 * MINUTE;
 
 /** Calls Vault, a few calls at a time, and repeats briefly what may be repeated. */
@@ -72,6 +73,8 @@ export class VaultClient {
       });
       const young = pass !== undefined && world.now() - pass.issuedAt < YOUNG_MS;
       const verdict = answer.verdict === 'unknown-token' && young ? 'lag' : answer.verdict;
+      // Before a good token is given up on one standby's word, others get their say.
+      if (verdict === 'unknown-token' && this.hasLagged && attempt < SECOND_OPINIONS) continue;
       if (verdict !== 'lag' && verdict !== 'busy' && verdict !== 'unsure') return answer;
       if (verdict === 'lag') this.noteLag();
       if (verdict === 'unsure' && call.mints) doubts++;

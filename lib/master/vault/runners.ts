@@ -1,6 +1,6 @@
 /** The `peer_run` functions through which saltext-vault, Salt 3007 and Salt 3006 ask the master for a token. */
 import { truthy } from '../../salt/python/compare.ts';
-import { type Loose, toPlain, type Value } from '../../salt/value.ts';
+import { type Dict, type Loose, toPlain, type Value } from '../../salt/value.ts';
 import { noteSignOfLife } from '../consul/schedule.ts';
 import { Refusal } from '../errors.ts';
 import type { Master } from '../master.ts';
@@ -56,11 +56,21 @@ async function orderOf({ vault, sender }: Asking, wishes: unknown): Promise<Orde
   const needsPillar = drawsOn('pillar', settings);
   const [data] = needsPillar || drawsOn('grains', settings) ? await readMinionData(master, [id]) : [];
   const grains = data?.grains ?? new Map([['id', id]]);
-  // Rendered afresh, so that a role taken away in a push is gone from the next token.
-  const pillar = needsPillar
-    ? await (await import('../pillar/render.ts')).renderPillar(master, { id, grains }, { skipVault: true })
-    : new Map();
+  const pillar = needsPillar ? await pillarOf(master, id, grains) : new Map();
   return { subject: { id, grains, pillar }, params: paramsOf(settings, wishes), incarnation, patienceMs: PATIENCE_MS };
+}
+
+/** Rendered afresh, so that a role taken away in a push is gone from the next token. */
+async function pillarOf(master: Master, id: string, grains: Dict): Promise<Dict> {
+  const { renderPillar } = await import('../pillar/render.ts');
+  const { PillarFault } = await import('../../salt/pillar/index.ts');
+  return renderPillar(master, { id, grains }, { skipVault: true }).catch((error) => {
+    // Its text may quote data that is meant for another minion.
+    if (!(error instanceof PillarFault)) throw error;
+    throw new Refusal(
+      `the pillar that gives ${id} its policies does not render. For the cause, run: saltern pillar ${id}`,
+    );
+  });
 }
 
 function paramsOf({ issue }: VaultSettings, wishes: unknown): TokenParams {

@@ -118,6 +118,15 @@ describe.skipIf(!hasProgram('consul'))('the Consul catalog', () => {
     });
   });
 
+  test('a minion is told when Consul is away', async () => {
+    const master = await estate({ url: `http://127.0.0.1:${await freePort()}` });
+    const call = { args: dict({ service: 'api' }), config: await currentConfig(master), sender: { id: 'web' } };
+    await expect(CONSUL_RUNNERS['consul.deregister'].run(master, call)).rejects.toMatchObject({
+      name: 'Refusal',
+      message: expect.stringContaining('cannot reach'),
+    });
+  });
+
   describe('zombies', () => {
     test('only proof removes one', async () => {
       await zombie(web, 'undead');

@@ -192,6 +192,16 @@ fallback: {{ salt['vault.read_secret']('secret/open/none', 'x', default='none gi
       expect(proxy.served('login')).toHaveLength(1);
     });
 
+    test('a standby that denies a token for minutes costs no new one', async () => {
+      const { master, pillar } = await estate(['secret/open/a']);
+      proxy.reset({ mode: 'A', share: 0.2 });
+      for (let n = 0; n < 40; n++) {
+        expect(await pillar()).toEqual({ a: 1 });
+        if (n >= 20) master.advance(10 * SECOND);
+      }
+      expect(proxy.served('token/create')).toHaveLength(1);
+    });
+
     test('a secret that is newer than the token is not taken for missing', async () => {
       const { master, pillar } = await estate(['secret/open/fresh']);
       expect(await pillar()).toEqual({});

@@ -55,6 +55,13 @@ describe.skipIf(!hasProgram('vault'))('tokens for minions', () => {
     expect(policies).toEqual(['default', 'saltstack/db', 'saltstack/site/eu', 'saltstack/web']);
   });
 
+  test('a pillar that does not render gives no token with fewer policies', async () => {
+    const files = { 'pillar/top.sls': "base: {'*': [roles]}", 'pillar/roles.sls': 'roles: {{ grains.role.name }}' };
+    const master = await estate({ policies: ['saltstack/minions', 'saltstack/{pillar[roles]}'] }, {}, files);
+    expect((await ask(master, 'broken')).error).toContain('saltern pillar broken');
+    expect(await vault.tokensOf('broken')).toEqual([]);
+  });
+
   test("a minion's wishes count only where they are allowed", async () => {
     const wishes = { ttl: '2m', uses: 7 };
     expect(await ask(await estate(), 'web4', wishes)).toMatchObject({ uses: 1 });
