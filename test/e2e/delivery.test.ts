@@ -24,7 +24,9 @@ beforeAll(async () => {
         'import base64, random\ndef text(mb):\n    return base64.b64encode(random.Random(mb).randbytes(int(mb * 2**20 * 3 / 4))).decode()\n',
     },
   });
-  minions = await Promise.all(['a', 'b', 'c'].map((id) => startMinion(stack, { id }).ready()));
+  minions = await Promise.all(
+    ['a', 'b', 'c'].map((id) => startMinion(stack, { id, config: { max_event_size: 2 ** 26 } }).ready()),
+  );
 });
 
 test('a start reaction reaches each minion once, with every queue message delivered twice', async () => {

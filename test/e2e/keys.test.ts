@@ -22,7 +22,7 @@ test('a diskless host boots five times with five keys, and gets its pillar each 
   const fingers = new Set();
   for (let boot = 0; boot < 5; boot++) {
     const host = await startMinion(lab, { id: 'pxe-1' }).ready();
-    expect(await stack.json('exec', 'pxe-1', 'pillar.get', 'rack')).toEqual({ 'pxe-1': 42 });
+    expect(await stack.json('exec', 'pxe-1', 'pillar.get', 'rack', 'unmask=True')).toEqual({ 'pxe-1': 42 });
     fingers.add(await acceptedFinger('pxe-1'));
     await host.stop();
   }
@@ -31,13 +31,13 @@ test('a diskless host boots five times with five keys, and gets its pillar each 
 
 test('two boots that race both finish', async () => {
   const boots = [new Minion(lab, { id: 'pxe-1' }), new Minion(lab, { id: 'pxe-1' })];
-  expect(await Promise.all(boots.map((boot) => boot.json('pillar.get', 'rack')))).toEqual([42, 42]);
+  expect(await Promise.all(boots.map((boot) => boot.json('pillar.get', 'rack', 'unmask=True')))).toEqual([42, 42]);
 });
 
 test('outside the scope, a second key is not let in, and is not told to exit', async () => {
   const before = await acceptedFinger('pxe-1');
-  const { status, stdout, stderr } = await new Minion(stack, { id: 'pxe-1' }).call('pillar.get', 'rack');
-  expect({ status, stdout }).toEqual({ status: 2, stdout: '' });
+  const { status, stdout, stderr } = await new Minion(stack, { id: 'pxe-1' }).call('pillar.get', 'rack', 'unmask=True');
+  expect({ status, stdout }).toEqual({ status: 2, stdout: expect.stringMatching(/has the minion key been accepted/) });
   expect(stderr).toMatch(/has cached the public key/);
   expect((await stack.json('key', '-L')).minions_denied).toEqual(['pxe-1']);
   expect(await acceptedFinger('pxe-1')).toBe(before);

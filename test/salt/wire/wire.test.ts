@@ -169,7 +169,7 @@ def answer(key, private, public, sealed, signature, encrypted):
   const key = randomBytes(KEY_BYTES);
   const pair = makeKeyPair();
   const known = parsePublicKey(pair.pem).object;
-  let salts;
+  let salts: Record<string, never>;
 
   beforeAll(() => {
     const pem = pair.privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
