@@ -74,6 +74,7 @@ describe('an estate that moves from a stock master and back', { timeout: 240_000
         id: 'master',
         enable_fqdns_grains: false,
         worker_threads: 3,
+        gather_job_timeout: 2,
         master_sign_pubkey: true,
         file_roots: { base: [join(root, 'srv/salt')] },
         pillar_roots: { base: [join(root, 'srv/pillar')] },
@@ -155,7 +156,7 @@ describe('an estate that moves from a stock master and back', { timeout: 240_000
     await stack.stop();
     master = startMaster();
 
-    const answers = async () => (await salt('test.ping')).match(/true/g)?.length === IDS.length;
+    const answers = async () => (await salt('-t', '2', 'test.ping')).match(/true/g)?.length === IDS.length;
     await waitFor(answers, { timeout: 150_000, interval: 1000 });
     removeMotds();
     await salt('state.apply');

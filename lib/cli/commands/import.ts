@@ -19,9 +19,10 @@ export function register(program: Command): void {
       const { describeKeys, importMaster } = await import('../estate/import.ts');
       const imported = await importMaster(client, dir, options);
       await show(options, imported, () => {
-        print(`master key ${imported.fingerprint}`);
+        print(`master key ${imported.fingerprint}, from ${imported.pki}`);
         print(describeKeys(imported.keys));
-        print(`grains of ${count(imported.grains, 'minion')}, mine of ${imported.mine}`);
+        const { grains, mine, cache } = imported;
+        if (cache) print(`grains of ${count(grains, 'minion')} and the mine of ${mine}, from ${cache}`);
       });
       if (imported.conflicts.length === 0) return;
       warn(

@@ -10,6 +10,7 @@ export function register(program: Command): void {
   withMap(masterCommand(program, 'push <dir>'))
     .description('check a master config with its states and pillar, and put them in force')
     .option('-m, --message <text>', 'a remark for `saltern releases`')
+    .option('--repair', 'also upload again what has gone missing from the bucket')
     .addHelpText(
       'after',
       examples('saltern push /etc/salt', 'saltern push . --map /srv/salt=states --map /srv/pillar=pillar'),

@@ -76,7 +76,7 @@ export function checkExposure(
 ): void {
   const served = new Set(servedFiles(fileServer).map(([, { file }]) => file));
   const pillarFiles = [...pillar.roots.files.values()].flatMap((files) => [...files.values()]);
-  const gpgDir = paths.resolve(options.gpg_keydir ?? 'gpgkeys');
+  const gpgDir = paths.resolve(options.gpg_keydir || 'gpgkeys');
   const exposed = [
     configFiles.map((path) => paths.show(path)).find((file) => served.has(file)),
     pillarFiles.find(({ file }) => file.endsWith('.sls') && served.has(file))?.file,

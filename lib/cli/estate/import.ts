@@ -21,6 +21,8 @@ export interface ImportOptions extends MapOptions {
 }
 
 export type Imported = {
+  readonly pki: string;
+  readonly cache?: string;
   readonly fingerprint: string;
   readonly keys: Record<KeyState, number>;
   readonly grains: number;
@@ -64,6 +66,8 @@ export async function importMaster(client: Client, dir: string, options: ImportO
   const keys = { accepted: 0, pending: 0, rejected: 0, denied: 0 };
   for (const { state, outcome } of outcomes) if (outcome !== 'conflict') keys[state]++;
   return {
+    pki,
+    cache,
     fingerprint: fingerprint(publicKey),
     keys,
     grains: minions.filter((minion) => minion.grains).length,

@@ -74,7 +74,7 @@ const PRIVATE_KEY = /-----BEGIN PGP PRIVATE KEY BLOCK-----[\s\S]+?-----END PGP P
 /** The armored private keys in `gpg_keydir`: a GnuPG home as Salt has it, or a folder of exported keys. */
 export async function readGpgKeys(reading: Reading): Promise<string[]> {
   const { options, paths, findings } = reading;
-  const dir = paths.resolve(options.gpg_keydir ?? 'gpgkeys');
+  const dir = paths.resolve(options.gpg_keydir || 'gpgkeys');
   if (!isFolder(dir)) {
     if (options.gpg_keydir) reading.say('error', ['gpg_keydir'], `gpg_keydir: ${paths.missing(options.gpg_keydir)}`);
     return [];

@@ -87,6 +87,9 @@ export async function walk(root: string, rules: WalkRules, paths: EstatePaths, f
       }
       if (!rules.followSymlinks && (!inside || stats?.isDirectory())) return;
       if (!inside) paths.used.add(target);
+      if (!inside && !ignored && !isWithin(await realpath(paths.dir), target)) {
+        findings.add('note', { file }, `this symbolic link leaves the estate: ${target} of this machine is pushed`);
+      }
     }
     if (stats?.isFile() && !ignored) listing.files.set(entry, { path, file, mode: stats.mode });
     if (!stats?.isDirectory()) return;

@@ -101,7 +101,8 @@ export class MasterFile {
 
   #includeLine(path: string): Place {
     const file = this.paths.show(path);
-    return { file, line: keyLine(this.#read.find((read) => read.file === file)?.text ?? '', ['include']) };
+    const text = this.#read.find((read) => read.file === file)?.text ?? '';
+    return { file, line: keyLine(text, ['include']) ?? keyLine(text, ['default_include']) };
   }
 
   #noteReplaced(main: Dict): void {

@@ -15,6 +15,7 @@ const REQUESTS_AT_ONCE = 4;
 
 export interface PushOptions extends MapOptions {
   readonly message?: string;
+  readonly repair?: boolean;
 }
 
 export interface Pushed {
@@ -35,7 +36,7 @@ export function pushEstate(client: Client, dir: string, options: PushOptions = {
 async function push(client: Client, estate: Estate, options: PushOptions): Promise<Pushed> {
   failOnErrors(estate.findings, 'nothing was pushed and the release in force stays');
   const draft = estate.draft as Draft;
-  const uploadedBytes = await upload(client, draft.content);
+  const uploadedBytes = await upload(client, draft.content, options);
   const { release, changed, unsigned } = await client.call('push/commit', commitOf(draft, options), {
     repeatable: true,
   });
@@ -50,9 +51,9 @@ function commitOf({ release, credentials }: Draft, { message }: PushOptions) {
 }
 
 /** Sends only what the master lacks. */
-async function upload(client: Client, content: Content): Promise<number> {
+async function upload(client: Client, content: Content, { repair }: PushOptions): Promise<number> {
   const options = { concurrency: REQUESTS_AT_ONCE };
-  const ask = (hashes: string[]) => client.call('push/missing', { hashes }, { repeatable: true });
+  const ask = (hashes: string[]) => client.call('push/missing', { hashes, repair }, { repeatable: true });
   const answers = await pMap(chunks([...content.chunks.keys()], BATCH_CHUNKS), ask, options);
   const missing = answers.flatMap((answer) => answer.missing.map((hash) => content.chunks.get(hash) as Chunk));
   const total = bytesOf(missing);

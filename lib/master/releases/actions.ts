@@ -6,7 +6,7 @@ import { type Actions, action } from '../operator/action.ts';
 import { inParallel } from '../parallel.ts';
 import { bytes, chunkHash } from './chunks.ts';
 import { hasCredentials, KEPT_CHANGES, storeCredentials } from './credentials.ts';
-import { POINTER_MS } from './current.ts';
+import { currentRelease, POINTER_MS } from './current.ts';
 import { append, readHistory, rollbackTarget } from './history.ts';
 import { hasChunk, loadRelease, releaseOf, storeChunk, storeManifest } from './objects.ts';
 import { manifest } from './release.ts';
@@ -74,10 +74,15 @@ async function rollBack(master: Master, id: string | undefined, by: string): Pro
 }
 
 export const releaseActions = {
-  'push/missing': action(z.object({ hashes: z.array(chunkHash).max(1000) }), async (master, { hashes }) => {
-    const present = await inParallel(hashes, (hash) => hasChunk(master, hash));
-    return { missing: hashes.filter((_, index) => !present[index]) };
-  }),
+  /** Most of a push is in the release in force, so only the rest is looked for in the bucket, unless it is a repair. */
+  'push/missing': action(
+    z.object({ hashes: z.array(chunkHash).max(1000), repair: z.boolean().optional() }),
+    async (master, { hashes, repair }) => {
+      const known = repair ? undefined : (await (await currentRelease(master)).files()).chunks();
+      const present = await inParallel(hashes, async (hash) => known?.has(hash) || hasChunk(master, hash));
+      return { missing: hashes.filter((_, index) => !present[index]) };
+    },
+  ),
 
   'push/chunks': action(z.object({ chunks: z.array(bytes).max(1000) }), async (master, input) => {
     await inParallel(input.chunks, (chunk) => storeChunk(master, chunk));

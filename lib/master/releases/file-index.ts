@@ -30,6 +30,7 @@ export function encodeFileIndex(environments: readonly Environment[]): Buffer {
 /** What the file server has. A request can reach only what is named here, so no path can leave its root. */
 export class FileIndex {
   readonly #environments: Map<string, Environment & { byPath: Map<string, ServedFile> }>;
+  #chunks?: Set<string>;
 
   constructor(readonly environments: readonly Environment[]) {
     this.#environments = new Map(
@@ -47,6 +48,11 @@ export class FileIndex {
 
   environment(name: string): (Environment & { byPath: ReadonlyMap<string, ServedFile> }) | undefined {
     return this.#environments.get(name) ?? this.#environments.get(ANY_ENV);
+  }
+
+  chunks(): ReadonlySet<string> {
+    this.#chunks ??= new Set(this.environments.flatMap((env) => env.files.flatMap((file) => file.chunks)));
+    return this.#chunks;
   }
 
   find(saltenv: string, path: string): ServedFile | undefined {

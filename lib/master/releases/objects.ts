@@ -20,7 +20,7 @@ function manifestKey(id: string): string {
 
 async function readObject(master: Master, key: string): Promise<Buffer> {
   const sealed = await master.bucket.get(key);
-  if (!sealed) throw new Error(`${key} is missing from the bucket; push again to restore it`);
+  if (!sealed) throw new Error(`${key} is missing from the bucket; \`saltern push --repair\` restores it`);
   return master.keyring.unseal(sealed, key);
 }
 

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, it, vi } from 'vitest';
+import { pushEstate } from '../../../lib/cli/estate/push.ts';
 import { DEFAULT_CONFIG } from '../../../lib/master/config/config.ts';
 import { FILE_COMMANDS } from '../../../lib/master/files/commands.ts';
 import { KEPT_CHANGES, readCredential } from '../../../lib/master/releases/credentials.ts';
@@ -47,6 +48,16 @@ describe('a push', () => {
     await expect(pushFiles(master, { ...limit(2), 'salt/new': 'a' })).rejects.toThrow('missing from the bucket');
     await master.sleep(POINTER_MS);
     expect(await limitOf(master)).toBe(1);
+  });
+
+  it('restores, as a repair, what was deleted from the bucket', async () => {
+    const { aws, master } = fakeMaster();
+    const dir = estateDir({ 'salt/a': 'content' });
+    await pushFiles(master, dir);
+    aws.bucket.objects.clear();
+    await expect(currentRelease(cold(master))).rejects.toThrow('push --repair');
+    await pushEstate(clientOf(cold(master)), dir, { repair: true });
+    expect(`${await (await currentRelease(cold(master))).readFile('base', 'a')}`).toBe('content');
   });
 
   it('stores nothing readable in the bucket, and credentials only in the secret', async () => {
