@@ -38,14 +38,16 @@ function textLength(value: Py): number {
 
 /**
  * Gives `body` a Python signature, such as `'text width? first?'`. A parameter with `?` is optional, and is left
- * undefined for the body's own default. A signature that ends in `/` takes no keywords.
+ * undefined for the body's own default. As in Python, a signature that ends in `/` takes no keywords,
+ * and the parameters after a `*` take nothing else.
  */
 export function define(signature: string, body: (...args: Py[]) => Py): Native {
-  const parameters = signature.split(' ').filter((word) => word !== '' && word !== '/');
+  const parameters = signature.split(' ').filter((word) => /\w/.test(word));
   const names = parameters.map((word) => word.replace('?', ''));
   const required = parameters.filter((word) => !word.endsWith('?')).length;
+  const positional = signature.includes('*') ? signature.split(' ').indexOf('*') : names.length;
   return (args, kwargs) => {
-    if (args.length > names.length) fail(`too many arguments for (${names.join(', ')})`);
+    if (args.length > positional) fail(`too many arguments for (${names.join(', ')})`);
     const bound = kwargs.size === 0 ? args : [...args];
     for (const [name, value] of kwargs) {
       const index = signature.endsWith('/') ? -1 : names.indexOf(name);

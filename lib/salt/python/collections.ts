@@ -2,7 +2,7 @@
 import { equals } from './compare.ts';
 import { lookUp, setItem } from './dicts.ts';
 import { fail } from './errors.ts';
-import { checkItems, spend, spendOnText } from './limits.ts';
+import { checkItems, spend, spendOnSearch, spendOnText } from './limits.ts';
 import {
   asIndex,
   assertDefined,
@@ -81,11 +81,13 @@ export function contains(given: Py, item: Py): boolean {
   const container = unmarked(given);
   if (typeof container === 'string') {
     spendOnText(container.length);
+    spendOnSearch(container, asText(item));
     return container.includes(asText(item));
   }
   if (container instanceof Map) return lookUp(container, item) !== undefined;
   if (container instanceof Uint8Array) {
     spendOnText(container.length);
+    if (item instanceof Uint8Array) spendOnSearch(container, item);
     return Buffer.from(container).includes(item instanceof Uint8Array ? Buffer.from(item) : asIndex(item));
   }
   const answer = container instanceof PyObject ? container.contains(item) : undefined;

@@ -57,7 +57,7 @@ export const LIST_METHODS: Natives = {
   }),
   remove: changeList('value /', (list, item) => splice(list, positionOf(list, item), 1)),
   reverse: changeList('', (list) => spend(list.reverse().length / 8)),
-  sort: changeList('key? reverse?', (list, key = null, reverse = false) => {
+  sort: changeList('* key? reverse?', (list, key = null, reverse = false) => {
     if (key !== null) unsupported('list.sort with a key (use the sort filter)');
     return sorted(list, (item) => item, truthy(asIndex(reverse))).map((item, index) =>
       list.fill(item, index, index + 1),

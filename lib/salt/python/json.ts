@@ -1,7 +1,7 @@
 import { type Dict, Float, type Value } from '../value.ts';
 import { sorted } from './compare.ts';
 import { fail } from './errors.ts';
-import { deeper, joinText, reserveText } from './limits.ts';
+import { deeper, joinText, replaceEach, reserveText } from './limits.ts';
 import { parseInteger } from './numbers.ts';
 import { assertDefined, isNumber, type Py, typeName, unmarked } from './objects.ts';
 import { floatText } from './text.ts';
@@ -25,7 +25,9 @@ export function dumpJson(root: Py, options: JsonOptions = {}): string {
   function quote(text: string): string {
     reserveText(text.length);
     const json = JSON.stringify(text);
-    return ensureAscii ? json.replace(/[^ -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`) : json;
+    return ensureAscii
+      ? replaceEach(json, /[^ -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      : json;
   }
 
   function lines(parts: string[], depth: number): string {

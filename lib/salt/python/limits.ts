@@ -53,6 +53,11 @@ export function spendOnText(characters: number): void {
   spend(characters >>> 4);
 }
 
+/** At worst, V8 compares the whole of `wanted` at each place in the text. */
+export function spendOnSearch(text: string | Uint8Array, wanted: string | Uint8Array): void {
+  spend((text.length * wanted.length) / 1024);
+}
+
 export function checkCharacters(count: number): void {
   if (count > LIMITS.characters) fail(`text is longer than the limit of ${LIMITS.characters} characters`);
 }
@@ -91,4 +96,17 @@ export function concatText(left: string, right: string): string {
   checkCharacters(left.length + right.length);
   spendOnText(Math.min(left.length, right.length));
   return left + right;
+}
+
+/** `String.replace` for a global pattern that cannot match nothing. V8's own gathers every match first, at any cost. */
+export function replaceEach(text: string, pattern: RegExp, change: (match: string) => string): string {
+  let result = '';
+  let copied = 0;
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    spend(2);
+    result += text.slice(copied, match.index) + change(match[0]);
+    copied = pattern.lastIndex;
+  }
+  return result + text.slice(copied);
 }

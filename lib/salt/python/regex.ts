@@ -1,10 +1,12 @@
 import { type Context, createContext, Script } from 'node:vm';
 import { fail, unsupported } from './errors.ts';
-import { checkTime, joinText, LIMITS, spend } from './limits.ts';
+import { checkTime, joinText, LIMITS, replaceEach, spend } from './limits.ts';
 import { type Translation, translate } from './regex-syntax.ts';
 import { codePoints } from './strings.ts';
 
 const LONGEST_PATTERN = 20_000;
+/** V8 takes milliseconds to compile each, and cannot be interrupted meanwhile. */
+const MOST_WORD_CLASSES = 400;
 const CACHED_PATTERNS = 500;
 /** Work below this takes milliseconds at worst, so it is spared the cost of a watchdog thread. */
 const UNWATCHED_COST = 5_000_000;
@@ -72,6 +74,11 @@ export function compileRegex(pattern: string, flags = ''): PythonRegex {
   let translation = translations.get(key);
   if (!translation) {
     translation = translate(pattern, flags);
+    if (translation.source.split('\\p{L}').length - 1 > MOST_WORD_CLASSES) {
+      fail(
+        `a regular expression has more than the limit of ${MOST_WORD_CLASSES} uses of \\w, where \\b counts as four`,
+      );
+    }
     if (translations.size >= CACHED_PATTERNS) translations.clear();
     translations.set(key, translation);
   }
@@ -79,7 +86,7 @@ export function compileRegex(pattern: string, flags = ''): PythonRegex {
 }
 
 export function escapeRegex(text: string): string {
-  return text.replace(/[()[\]{}?*+\-|^$\\.&~# \t-\r]/g, '\\$&');
+  return replaceEach(text, /[()[\]{}?*+\-|^$\\.&~# \t-\r]/g, (char) => `\\${char}`);
 }
 
 const REPLACEMENT_ESCAPE = /\\(?:g<([^>]*)>|(0[0-7]{0,2}|[0-3][0-7]{2})|(\d\d?)|(.?))|[^\\]+/gs;

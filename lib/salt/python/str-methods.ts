@@ -3,7 +3,7 @@ import { toList } from './collections.ts';
 import { truthy } from './compare.ts';
 import { encode } from './encoding.ts';
 import { fail, unsupported } from './errors.ts';
-import { joinText } from './limits.ts';
+import { joinText, replaceEach, spend, spendOnSearch } from './limits.ts';
 import { asIndex, asText, isTuple, type Py, tuple } from './objects.ts';
 import {
   capitalize,
@@ -44,6 +44,7 @@ function finder(search: 'indexOf' | 'lastIndexOf', missing: () => number): Nativ
   return method('sub start? end? /', (text, sub, start, end) => {
     const within = region(text, start, end);
     const wanted = asText(sub);
+    spendOnSearch(text, wanted);
     const at = within?.part[search](wanted) ?? -1;
     return within && at >= 0 ? within.offset + codePoints(within.part.slice(0, at)).length : missing();
   });
@@ -59,6 +60,7 @@ function affix(test: 'startsWith' | 'endsWith'): Native {
 function partition(search: 'indexOf' | 'lastIndexOf'): Native {
   return method('sep /', (text, given) => {
     const separator = asText(given) || fail('empty separator');
+    spendOnSearch(text, separator);
     const at = text[search](separator);
     if (at >= 0) return tuple([text.slice(0, at), separator, text.slice(at + separator.length)]);
     return tuple(search === 'indexOf' ? [text, '', ''] : ['', '', text]);
@@ -104,6 +106,7 @@ export const STR_METHODS: Natives = {
   expandtabs: method('tabsize?', (text, given = 8) => {
     const size = asIndex(given);
     const expand = (cell: string): string => cell + repeat(' ', size > 0 ? size - (codePoints(cell).length % size) : 0);
+    spend(text.length);
     const cells = text.split(/(?<=[\t\r\n])/);
     return joinText(cells.map((cell) => (cell.endsWith('\t') ? expand(cell.slice(0, -1)) : cell)));
   }),
@@ -148,7 +151,9 @@ export const STR_METHODS: Natives = {
   startswith: affix('startsWith'),
   strip: stripper('both'),
   swapcase: method('', (text) =>
-    text.replace(/(\p{Uppercase}+)|\p{Lowercase}+/gu, (run, upper) => (upper ? run.toLowerCase() : run.toUpperCase())),
+    replaceEach(text, /\p{Uppercase}+|\p{Lowercase}+/gu, (run) =>
+      isUpper(run) ? run.toLowerCase() : run.toUpperCase(),
+    ),
   ),
   title: method('', title),
   upper: method('', (text) => text.toUpperCase()),

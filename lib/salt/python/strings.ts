@@ -1,6 +1,15 @@
 /** Python's operations on str, which count code points where JavaScript counts UTF-16 units. */
 import { fail, unsupported } from './errors.ts';
-import { checkItems, joinText, reserveItems, reserveText, spend, spendOnText } from './limits.ts';
+import {
+  checkItems,
+  joinText,
+  replaceEach,
+  reserveItems,
+  reserveText,
+  spend,
+  spendOnSearch,
+  spendOnText,
+} from './limits.ts';
 
 /** What Python calls whitespace, as the inside of a character class. */
 export const WHITESPACE = '\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000';
@@ -38,6 +47,7 @@ export function strip(text: string, chars?: string, side: 'left' | 'right' | 'bo
 
 export function split(text: string, separator: string | undefined, limit = -1): string[] {
   if (separator === '') fail('empty separator');
+  spendOnSearch(text, separator ?? '');
   const parts: string[] = [];
   const gap = new RegExp(`[${WHITESPACE}]+`, 'g');
   let rest = separator === undefined ? strip(text, undefined, 'left') : text;
@@ -114,7 +124,7 @@ export function capitalize(text: string): string {
 }
 
 export function title(text: string): string {
-  return text.replace(/\p{Cased}+/gu, capitalize);
+  return replaceEach(text, /\p{Cased}+/gu, capitalize);
 }
 
 export function isLower(text: string): boolean {

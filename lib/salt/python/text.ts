@@ -1,6 +1,6 @@
 import { DATETIME_EXTENSION, Extension, Float } from '../value.ts';
 import { unsupported } from './errors.ts';
-import { deeper, joinText, reserveText } from './limits.ts';
+import { deeper, joinText, replaceEach, reserveText } from './limits.ts';
 import { isTuple, Markup, OrderedDict, type Py, PyObject } from './objects.ts';
 
 export function str(value: Py): string {
@@ -50,7 +50,7 @@ const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': 
 function quoted(text: string, special: RegExp): string {
   reserveText(text.length);
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
-  const body = text.replace(special, (char) => {
+  const body = replaceEach(text, special, (char) => {
     if (char === "'") return quote === "'" ? "\\'" : char;
     return SHORT_ESCAPES[char] ?? codeEscape(char);
   });
@@ -64,7 +64,7 @@ export function codeEscape(char: string): string {
 }
 
 export function ascii(value: Py): string {
-  return repr(value).replace(/[^ -~]/gu, codeEscape);
+  return replaceEach(repr(value), /[^ -~]/gu, codeEscape);
 }
 
 function datetimeText({ type, data }: Extension): string {
@@ -81,5 +81,5 @@ export function escapeHtml(value: Py): string {
   if (value instanceof Markup) return value.text;
   const text = str(value);
   reserveText(text.length);
-  return text.replace(/[&<>'"]/g, (char) => ENTITIES[char] ?? char);
+  return replaceEach(text, /[&<>'"]/g, (char) => ENTITIES[char] ?? char);
 }

@@ -219,7 +219,7 @@ const namesOf = (table) =>
 
 export const { misuse } = fc.letrec((tie) => ({
   value: words(
-    `none true 0 2 (-1) x '' 'a' 'b' s '12' '10.0.0.1/30' '::1' [] l ['a','B'] [[1,2],[3,4]] users (1,2) () dict() d missing range(3) d.keys() d.values() d.items() (l|map('abs')) ('a<'|safe) 'a'.encode() namespace(a=1)`,
+    `none true 0 2 (-1) x '' 'a' 'b' s '12' '10.0.0.1/30' '::1' [] l ['a','B'] [[1,2],[3,4]] users (1,2) () dict() d missing range(3) d.keys() d.values() d.items() ([3,1]|map('abs')) ('a<'|safe) 'a'.encode() namespace(a=1)`,
   ),
   arguments: forms(tie, '', '', '<value>', '<value>', '<value>, <value>'),
   filter: namesOf(FILTERS),
@@ -240,5 +240,11 @@ export const { misuse } = fc.letrec((tie) => ({
     'd.<dict>(<arguments>), d',
   ),
   /** Any filter, test, method or operator on any value, whatever its type. */
-  misuse: forms(tie, '{% set r = <use> %}{{ r|list if r is iterable and r is not sequence else r }}'),
+  misuse: tie('use').map((use) => {
+    // A set of strings has no fixed order in Salt.
+    const items = /unique|union|intersect|difference| - /.test(use)
+      ? "r|map('string')|sort(case_sensitive=true)"
+      : 'r|list';
+    return `{% set r = ${use} %}{{ ${items} if r is iterable and r is not sequence else r }}`;
+  }),
 }));

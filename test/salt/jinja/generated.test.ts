@@ -30,6 +30,9 @@ test.each(Object.keys(KINDS))(
   (kind) => {
     const withVerdict = (verdict) => results.filter((result) => result.kind === kind && result.verdict === verdict);
     expect(withVerdict('differs')).toEqual([]);
+    // Saltern checks the type of an argument even where Salt happens not to use it.
+    if (kind === 'misuses') expect(withVerdict('stricter').length).toBeLessThan(numRuns * 0.03);
+    else expect(withVerdict('stricter')).toEqual([]);
     expect(withVerdict('same').length).toBeGreaterThan(numRuns * (kind === 'misuses' ? 0.15 : 0.75));
   },
 );

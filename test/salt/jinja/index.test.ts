@@ -101,7 +101,7 @@ test('an imported file is compiled again when its source changes', () => {
   expect([including('one'), including('two')]).toEqual(['one', 'two']);
 });
 
-test.each(['constructor', '__proto__', 'toString', 'prototype', 'length', 'process'])(
+test.each(['constructor', '__proto__', 'toString', 'prototype', 'valueOf', 'process'])(
   "JavaScript's %s is out of reach",
   (name) => {
     const owners = ['s', 'l', 'd', 'n', 'x', 'range', 'range(1)', 'namespace()', 's.upper', 'l|json', 'self'];
@@ -124,4 +124,12 @@ test.each([
     .join('')
     .match(/(?<=`)[^` ,|]+(?=`)/g);
   expect(listed.sort()).toEqual(Object.keys(table).sort());
+});
+
+test('ifelse asks match.filter_by, with true as a target that always matches', () => {
+  const salt = (name) => (args, kwargs) => [name, args, kwargs];
+  expect(render("{{ ifelse('G@os:Debian', 1, false, 2, true, 3, 4) }}", { salt })).toBe(
+    "['match.filter_by', [{'G@os:Debian': 1, '*': 3, 'SALT_IFELSE_FUNCTION_DEFAULT': 4}], {'default': 'SALT_IFELSE_FUNCTION_DEFAULT'}]",
+  );
+  expect(errorOf('{{ ifelse(true, 1) }}').reason).toBe('ifelse needs an odd number of arguments');
 });

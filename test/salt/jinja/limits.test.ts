@@ -1,9 +1,11 @@
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { compileTemplate } from '../../../lib/salt/jinja/index.ts';
 import { SourceError } from '../../../lib/salt/source-error.ts';
 import { render } from './render.ts';
 
 vi.setConfig({ testTimeout: 60_000 });
+// A busy machine must not reach the limit on time before the limit under test.
+beforeEach(() => void vi.spyOn(performance, 'now').mockReturnValue(0));
 afterEach(() => vi.restoreAllMocks());
 
 const STEPS = /limit of 5000000 steps/;
@@ -28,6 +30,10 @@ test.each([
     STEPS,
   ],
   ['a list that holds its halves twice', `${repeatedly('[]', '[ns.v, ns.v]')}{{ salt['test.echo'](ns.v) }}`, STEPS],
+  ['a slow search', "{{ ('a' * 10**7).rfind('a' * 10**6 ~ 'b') }}", STEPS],
+  ['escaping a long text', "{{ ('<' * 10**7)|e }}", STEPS],
+  ['a regex that is slow to compile', "{{ s|regex_search('\\\\w' * 3000) }}", /limit of 400 uses/],
+  ['a long regex', "{{ s|regex_search('a' * 20001) }}", /limit of 20000 characters/],
   ['permutations', '{{ range(30)|permutations|list }}', STEPS],
   ['a doubling text', repeatedly("'x'", 'ns.v ~ ns.v'), TEXT],
   ['a repeated text', "{{ 'x' * 10**12 }}", TEXT],

@@ -3,6 +3,7 @@
 import json
 import logging
 import pathlib
+import signal
 import sys
 import tempfile
 import types
@@ -17,9 +18,14 @@ def echo(*args, **kwargs):
     return [list(args), kwargs]
 
 
+def give_up(*_):
+    raise SystemExit("Salt takes too long over a case")
+
+
 def main() -> None:
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
+    signal.signal(signal.SIGVTALRM, give_up)
     request = json.load(sys.stdin)
     with tempfile.TemporaryDirectory() as root:
         for name, source in request["files"].items():
@@ -40,8 +46,11 @@ def main() -> None:
                 "salt": {"test.echo": echo, "test": types.SimpleNamespace(echo=echo)},
                 **json.loads(request["variables"]),
             }
+            signal.setitimer(signal.ITIMER_VIRTUAL, 2)
             try:
                 results.append({"text": salt.utils.templates.render_jinja_tmpl(case["source"], context)})
+            except SystemExit as stop:
+                sys.exit(f"{stop}: {case['source']}")
             except Exception as error:
                 results.append({"error": str(error)[:200]})
     json.dump(results, sys.stdout)

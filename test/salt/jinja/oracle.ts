@@ -19,7 +19,7 @@ function verdictOf(salt, saltern) {
   if ('text' in saltern) return salt.text === saltern.text ? 'same' : 'differs';
   if ('crash' in saltern) return 'differs';
   if ('error' in salt) return 'both refuse';
-  return saltern.byName ? 'refused by name' : 'differs';
+  return saltern.byName ? 'refused by name' : 'stricter';
 }
 
 /** Renders every case with Saltern, and with the installed Salt in one process. */

@@ -4,7 +4,7 @@ import { define, type Native, type Natives } from '../../python/callable.ts';
 import { iterate, toList } from '../../python/collections.ts';
 import { equals, sorted, truthy } from '../../python/compare.ts';
 import { lookUp, setItem } from '../../python/dicts.ts';
-import { fail } from '../../python/errors.ts';
+import { fail, unsupported } from '../../python/errors.ts';
 import { DictView, PyIterator } from '../../python/iterables.ts';
 import { spend } from '../../python/limits.ts';
 import {
@@ -114,6 +114,7 @@ export const DICT_FILTERS: Natives = {
     const key = unmarked(given);
     assertDefined(data);
     if (typeof key !== 'string' && !isInt(key) && !Array.isArray(key)) wrongType(key, 'a key');
+    if (typeof unmarked(data) === 'string' && typeof key !== 'string') unsupported('traversing a str by position');
     const found = traverse(data as Value, toArgument(key), asText(delimiter) || fail('empty separator'));
     return found === undefined ? otherwise : found;
   }),

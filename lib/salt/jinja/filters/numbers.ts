@@ -50,7 +50,8 @@ function toNumber(given: Py): Py {
 }
 
 function humanToBytes(size: Py, defaultUnit: Py = 'B', metric: Py = false): Py {
-  const [, digits = '', given] = /^([0-9.]*)\s*([^\n]*)$/.exec(strip(str(size))) ?? fail('a size spans lines');
+  const [, digits = '', given] = /^([0-9.]*)\s*(.*)/s.exec(strip(str(size))) ?? [];
+  if (given?.includes('\n')) fail('a size spans lines');
   const unit = (given || asText(defaultUnit)).toLowerCase();
   const amount = toNumber(digits);
   if (!isNumber(amount) || !/^(b|[kmgtpezy](i?b)?)$/.test(unit)) return 0;

@@ -4,7 +4,7 @@ import { callMethod } from '../../python/attributes.ts';
 import { define, type Native, type Natives } from '../../python/callable.ts';
 import { contains, iterableOf, length, toList } from '../../python/collections.ts';
 import { compare, sorted, truthy } from '../../python/compare.ts';
-import { hashOf } from '../../python/dicts.ts';
+import { hashOf, isHashable } from '../../python/dicts.ts';
 import { fail, unsupported } from '../../python/errors.ts';
 import { isSetLike, PySet } from '../../python/iterables.ts';
 import { checkItems, deeper } from '../../python/limits.ts';
@@ -33,9 +33,12 @@ function distinct(items: Py[]): Py[] {
 const among = (items: Py, others: Py, present: boolean): Py[] =>
   toList(items).filter((item) => contains(others, item) === present);
 
+const hashable = (value: Py): Py[] =>
+  toList(value).map((item) => (isHashable(item) ? item : wrongType(item, 'a hashable value')));
+
 function setOperation(operate: (a: Py, b: Py) => Py[]): Native {
   return define('lst1 lst2', (a, b) =>
-    hasHash(a) && hasHash(b) ? new PySet(operate(toList(a), toList(b)), true) : distinct(operate(a, b)),
+    hasHash(a) && hasHash(b) ? new PySet(operate(hashable(a), hashable(b)), true) : distinct(operate(a, b)),
   );
 }
 

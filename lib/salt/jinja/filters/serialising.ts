@@ -5,7 +5,7 @@ import { sorted, truthy } from '../../python/compare.ts';
 import { decode } from '../../python/encoding.ts';
 import { fail, PythonError, unsupported } from '../../python/errors.ts';
 import { dumpJson, type JsonOptions, parseJson } from '../../python/json.ts';
-import { deeper, joinText, reserveText, spend, spendOnText } from '../../python/limits.ts';
+import { deeper, joinText, replaceEach, reserveText, spend, spendOnText } from '../../python/limits.ts';
 import {
   asDict,
   asIndex,
@@ -72,7 +72,7 @@ const SHORT_ESCAPES = new Map(
 export function doubleQuoted(text: string, keepUnicode: boolean): string {
   reserveText(text.length);
   const special = keepUnicode ? /[^ -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd]|["\\]/gu : /[^ -~]|["\\]/gu;
-  const body = text.replace(special, (char) => {
+  const body = replaceEach(text, special, (char) => {
     const code = codeEscape(char);
     return `\\${SHORT_ESCAPES.get(char) ?? code[1] + code.slice(2).toUpperCase()}`;
   });
@@ -91,12 +91,13 @@ function indentOf(indent: Py): JsonOptions['indent'] {
 }
 
 function toJson(value: Py, indent: Py = null, sortKeys: Py = false, ensureAscii: Py = true, separators: Py = null): Py {
-  return dumpJson(value, {
+  const text = dumpJson(value, {
     indent: indentOf(indent),
     sortKeys: truthy(sortKeys),
     ensureAscii: truthy(ensureAscii),
     separators: separators === null ? undefined : (unpack(separators, 2).map(asText) as [string, string]),
-  }).replace(/[<>&']/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+  });
+  return replaceEach(text, /[<>&']/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
 }
 
 /** Python's `pprint`, for a value that it would put on one line. */
@@ -161,7 +162,7 @@ export const SERIALISING_FILTERS: Natives = {
     load_json: define('value', loadJson),
     load_text: define('value', (value) => (value instanceof LoadedFile ? value.str() : value)),
     python: define('value', (value) => new Markup(prettyPrint(value))),
-    tojson: define('val indent? sort_keys? ensure_ascii? separators?', toJson),
+    tojson: define('val indent? * sort_keys? ensure_ascii? separators?', toJson),
     yaml: define('value flow_style?', yaml),
   }),
   load_yaml: yamlLoader(),

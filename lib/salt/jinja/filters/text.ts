@@ -5,7 +5,7 @@ import { iterableOf, length, toList, unpack } from '../../python/collections.ts'
 import { truthy } from '../../python/compare.ts';
 import { toBytes } from '../../python/encoding.ts';
 import { fail, unsupported } from '../../python/errors.ts';
-import { joinText, reserveText, spend } from '../../python/limits.ts';
+import { joinText, replaceEach, reserveText, spend } from '../../python/limits.ts';
 import { asDict, asIndex, asText, Markup, type Py, tuple, unmarked } from '../../python/objects.ts';
 import { add, modulo } from '../../python/operators.ts';
 import { repeat, replace, rsplit, splitLines, substring, WHITESPACE } from '../../python/strings.ts';
@@ -40,7 +40,7 @@ function truncate(value: Py, size: Py = 255, killWords: Py = false, end: Py = '.
 function urlQuote(value: Py, inQuery: boolean): string {
   const bytes = Buffer.from(value instanceof Uint8Array ? value : toBytes(str(value))).toString('latin1');
   reserveText(bytes.length);
-  return bytes.replace(/[^\w.~-]/g, (char) => {
+  return replaceEach(bytes, /[^\w.~-]/g, (char) => {
     if (char === (inQuery ? ' ' : '/')) return inQuery ? '+' : char;
     return `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
   });
@@ -65,7 +65,12 @@ function xmlAttributes(dict: Py, autospace: Py = true): Py {
   return joinText(attributes).slice(truthy(autospace) ? 0 : 1);
 }
 
-const WORD_START = new RegExp(`([^-({[<${WHITESPACE}])([^-({[<${WHITESPACE}]*)`, 'gu');
+const WORD = new RegExp(`[^-({[<${WHITESPACE}]+`, 'gu');
+
+function titleWord(word: string): string {
+  const [first = ''] = word;
+  return first.toUpperCase() + word.slice(first.length).toLowerCase();
+}
 
 const escapeFilter = define('s /', (value) => {
   if (value instanceof LoadedFile) unsupported('escaping an imported file');
@@ -89,16 +94,16 @@ export const TEXT_FILTERS: Natives = {
   ),
   safe: define('value', (value) => new Markup(str(value))),
   string: define('s /', softStr),
-  title: define('s', (value) =>
-    str(value).replace(WORD_START, (_, first: string, rest: string) => first.toUpperCase() + rest.toLowerCase()),
-  ),
+  title: define('s', (value) => replaceEach(str(value), WORD, titleWord)),
   trim: define('value chars?', (value, chars = null) => callMethod(softStr(value), 'strip', chars)),
   truncate: define('s length? killwords? end? leeway?', truncate),
   upper: viaMethod('upper'),
   urlencode: define('value', urlEncode),
   wordcount: define(
     's',
-    (value) => str(value).replace(/[\p{L}\p{N}_]+|(.)/gsu, (_, other) => (other ? '' : 'w')).length,
+    (value) =>
+      replaceEach(str(value), /[\p{L}\p{N}_]+|[^\p{L}\p{N}_]+/gu, (run) => (/^[\p{L}\p{N}_]/u.test(run) ? 'w' : ''))
+        .length,
   ),
   xmlattr: define('d autospace?', xmlAttributes),
 };
