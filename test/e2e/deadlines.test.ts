@@ -14,13 +14,13 @@ function isRunning(pid: string) {
 test('a start-up highstate that hangs is ended with its children, and retried until it succeeds', async () => {
   const dir = tempDir();
   const [obstacle, pids, made] = ['obstacle', 'pids', 'made'].map((name) => join(dir, name));
-  // It stands for a login that hangs, and ignores SIGTERM. Once the obstacle is gone, it runs the lookup it was given.
-  const standIn = `#!/bin/sh\nif [ -e ${obstacle} ]; then trap '' TERM; echo $$ >> ${pids}; exec sleep 3600; fi\nexec /bin/su "$@"\n`;
+  // It stands for a login that hangs, and ignores SIGTERM.
+  const standIn = `#!/bin/sh\nif [ -e ${obstacle} ]; then trap '' TERM; echo $$ >> ${pids}; exec sleep 3600; fi\n`;
   writeFiles(dir, { obstacle: '', 'bin/su': standIn, 'bin/sudo': standIn });
   for (const name of ['su', 'sudo']) chmodSync(join(dir, 'bin', name), 0o755);
-  // Only root can look up another user's environment.
+  // Only root can look up a user's environment. Recent minions give each lookup 10 s, so it takes several to hang them.
   const hang = isRoot
-    ? 'hang:\n  cmd.run:\n    - name: "true"\n    - runas: root\n'
+    ? '{% for n in range(6) %}\nhang{{ n }}:\n  cmd.run:\n    - name: "true"\n    - runas: root\n{% endfor %}\n'
     : `{% if salt['file.file_exists']('${obstacle}') %}{% do salt['test.sleep'](3600) %}{% endif %}\n`;
   const stack = await startStack({
     files: {
