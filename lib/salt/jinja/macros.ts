@@ -79,6 +79,7 @@ export function compileCallBlock(node: StatementOf<'call'>, frame: Frame): Execu
   return (scope, output) => {
     const macro = subject(scope);
     const [args, kwargs] = evaluateArguments(scope, []);
-    output.write(asText(call(macro, args, new Map(kwargs).set('caller', caller(scope)))));
+    const text = asText(call(macro, args, new Map(kwargs).set('caller', caller(scope))));
+    output.write(macro instanceof Macro ? text : scope.printed(text));
   };
 }

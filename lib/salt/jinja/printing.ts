@@ -8,7 +8,7 @@ import { doubleQuoted } from './filters/serialising.ts';
 import type { Frame } from './frame.ts';
 import { Macro } from './macros.ts';
 import type { Evaluate, Origin, Scope } from './runtime.ts';
-import type { Expression } from './syntax.ts';
+import { type Expression, hasLiteralArguments } from './syntax.ts';
 import { isValue } from './values.ts';
 
 /** Salt prints a dict its own way: any dict as a plain one, and a value with a line break in YAML's double quotes. */
@@ -38,7 +38,9 @@ function isSerialised(node: Expression): boolean {
 function compileCallee(node: Expression, frame: Frame): Evaluate | undefined {
   const isPath = (part: Expression): boolean =>
     part.kind === 'name' || (part.kind === 'attribute' && isPath(part.subject));
-  if (node.kind === 'filter' && /^(indent|trim|safe)$/.test(node.name)) return compileCallee(node.subject, frame);
+  if (node.kind === 'filter' && /^(indent|trim|safe)$/.test(node.name) && hasLiteralArguments(node)) {
+    return compileCallee(node.subject, frame);
+  }
   return node.kind === 'call' && isPath(node.subject) ? compileExpression(node.subject, frame) : undefined;
 }
 

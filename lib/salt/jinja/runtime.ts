@@ -125,6 +125,11 @@ export class Scope {
     return value === undefined ? undefinedName(name) : value;
   }
 
+  /** Shows the host a block's text that may hold values which no `{{ }}` printed. */
+  printed(text: string): string {
+    return this.module.rendering.host.print?.(text, text, 'value') ?? text;
+  }
+
   /** Everything in sight, for a file that is included or imported with context. */
   snapshot(): Map<string, Py> {
     const all = this.outer?.snapshot() ?? new Map([...this.module.given, ...this.module.variables]);

@@ -12,7 +12,7 @@ import { compileFor } from './loops.ts';
 import { compileCallBlock, compileMacro } from './macros.ts';
 import { compilePrint } from './printing.ts';
 import { type Execute, Output, type Scope } from './runtime.ts';
-import type { Statement, StatementOf } from './syntax.ts';
+import { hasLiteralArguments, type Statement, type StatementOf } from './syntax.ts';
 
 export function compileStatements(nodes: readonly Statement[], frame: Frame): Execute {
   const { file } = frame.unit;
@@ -62,7 +62,9 @@ function compileStatement(node: Statement, frame: Frame): Execute {
     case 'capture':
       return compileCapture(node, frame.inner('capture'), compileTarget(node.target, frame, 'variable'));
     case 'filter':
-      return compileCapture(node, frame.inner('plain'), (_, value, output) => output.write(asText(value)));
+      return compileCapture(node, frame.inner('plain'), (scope, value, output) =>
+        output.write(node.filters.every(hasLiteralArguments) ? asText(value) : scope.printed(asText(value))),
+      );
     case 'with':
       return compileWith(node, frame);
     case 'profile': {

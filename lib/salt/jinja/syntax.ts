@@ -77,4 +77,10 @@ export type Statement = Tag & { line: number };
 
 export type StatementOf<Kind extends Tag['kind']> = Extract<Statement, { kind: Kind }>;
 
+/** Whether a filter can add only what the template's author wrote. */
+export function hasLiteralArguments({ args }: Application): boolean {
+  const given = [...args.positional, ...args.named.map(([, value]) => value)];
+  return !args.spread && !args.spreadNamed && given.every(({ kind }) => kind === 'constant');
+}
+
 export const NO_ARGUMENTS: Arguments = { positional: [], named: [] };

@@ -133,3 +133,12 @@ test('ifelse asks match.filter_by, with true as a target that always matches', (
   );
   expect(errorOf('{{ ifelse(true, 1) }}').reason).toBe('ifelse needs an odd number of arguments');
 });
+
+test.each([
+  ["{% filter replace('X', s) %}X{% endfilter %}", '<value>'],
+  ["{% filter replace('X', 'Y') %}X{% endfilter %}", 'Y'],
+  ["{% call '{}'.format(s) %}{% endcall %}", '<value>'],
+  ['{% macro m() %}a{% endmacro %}{{ m()|indent(s, true) }}', '<value>'],
+])('no value reaches the output unseen by the host in %s', (source, text) => {
+  expect(render(source, { print: (_text, _value, origin) => `<${origin}>` })).toBe(text);
+});
