@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { LinkClient } from '../../lib/link/client.ts';
 import { newLinkSecret } from '../../lib/link/state.ts';
 import { toPlain } from '../../lib/salt/value.ts';
@@ -39,11 +39,6 @@ describe.skipIf(!hasProgram('vault') || !hasSalt('3008'))('Vault', () => {
     peer_run: { '.*': ['vault.*'] },
     saltern: { vault: own, pillar_wait: wait },
   });
-
-  async function using(settings) {
-    await stack.push({ master: master(settings) });
-    onTestFinished(() => stack.push({ master: master() }));
-  }
 
   beforeAll(async () => {
     vault = await startVault();
@@ -115,49 +110,6 @@ describe.skipIf(!hasProgram('vault') || !hasSalt('3008'))('Vault', () => {
     expect(new Set(proxy.seen.map(({ status }) => status))).toEqual(new Set([200, 403, 404, 412]));
   });
 
-  test('with retries off the same lag costs pillars, though never in silence', async () => {
-    await using({ own: { retries: false } });
-    for (const mode of MODES) {
-      proxy.reset({ mode, share: 0.2, halfApplied: true });
-      const id = `bare-${mode}`;
-      const failed = (await pillars(id, 20)).filter((pillar) => {
-        if (typeof pillar !== 'string') expect(pillar).toEqual({ ...COMMON, own: id });
-        return typeof pillar === 'string';
-      });
-      expect(failed[0]).toContain('Vault is lagging');
-    }
-    proxy.reset({ mode: 'A', share: 1, halfApplied: true });
-    const { status, stdout, stderr } = await new Minion(stack, { id: 'bare' }).call('pillar.get', 'common');
-    expect(status).not.toBe(0);
-    expect(stdout + stderr).toContain('possible eventual consistency issue');
-  });
-
-  test('a sealed Vault stops state runs and keeps the last pillar, and unsealing brings the new one', async () => {
-    await using({ wait: '1s' });
-    const held = async () => (await stack.json('exec', 'web', 'pillar.get', 'own', 'unmask=True')).web;
-    await vault.write('secret/minions/web', { own: 'after' });
-    await vault.seal();
-    try {
-      const [call, ...runs] = await Promise.all([
-        web.call('pillar.get', 'own'),
-        stack.saltern('exec', 'web', 'state.apply', 'users', 'concurrent=True'),
-        stack.saltern('exec', 'web', 'state.highstate', 'concurrent=True'),
-        stack.ok('exec', 'web', 'saltutil.refresh_pillar').then(() => stack.saltern('status')),
-      ]);
-      for (const { status, stdout, stderr } of [call, ...runs]) {
-        expect(status).not.toBe(0);
-        expect(stdout + stderr).toContain('Vault is sealed');
-      }
-      expect(existsSync(join(web.root, 'users'))).toBe(false);
-      expect(await held()).toBe('before');
-    } finally {
-      await vault.unseal();
-    }
-    await waitFor(async () => (await held()) === 'after', { interval: 1000 });
-    await stack.ok('exec', 'web', 'state.apply', 'users');
-    expect(existsSync(join(web.root, 'users'))).toBe(true);
-  });
-
   test('a rate limit is waited out as Retry-After says', async () => {
     const minion = simulated('limited');
     const times = [];
@@ -182,6 +134,50 @@ describe.skipIf(!hasProgram('vault') || !hasSalt('3008'))('Vault', () => {
       await waitFor(async () => (await vault.tokensOf(id)).length === 0);
     },
   );
+
+  // Each test from here on pushes a config of its own.
+  test('with retries off the same lag costs pillars, though never in silence', async () => {
+    await stack.push({ master: master({ own: { retries: false } }) });
+    for (const mode of MODES) {
+      proxy.reset({ mode, share: 0.2, halfApplied: true });
+      const id = `bare-${mode}`;
+      const failed = (await pillars(id, 20)).filter((pillar) => {
+        if (typeof pillar !== 'string') expect(pillar).toEqual({ ...COMMON, own: id });
+        return typeof pillar === 'string';
+      });
+      expect(failed[0]).toContain('Vault is lagging');
+    }
+    proxy.reset({ mode: 'A', share: 1, halfApplied: true });
+    const { status, stdout, stderr } = await new Minion(stack, { id: 'bare' }).call('pillar.get', 'common');
+    expect(status).not.toBe(0);
+    expect(stdout + stderr).toContain('possible eventual consistency issue');
+  });
+
+  test('a sealed Vault stops state runs and keeps the last pillar, and unsealing brings the new one', async () => {
+    await stack.push({ master: master({ wait: '1s' }) });
+    const held = async () => (await stack.json('exec', 'web', 'pillar.get', 'own', 'unmask=True')).web;
+    await vault.write('secret/minions/web', { own: 'after' });
+    await vault.seal();
+    try {
+      const [call, ...runs] = await Promise.all([
+        web.call('pillar.get', 'own'),
+        stack.saltern('exec', 'web', 'state.apply', 'users', 'concurrent=True'),
+        stack.saltern('exec', 'web', 'state.highstate', 'concurrent=True'),
+        stack.ok('exec', 'web', 'saltutil.refresh_pillar').then(() => stack.saltern('status')),
+      ]);
+      for (const { status, stdout, stderr } of [call, ...runs]) {
+        expect(status).not.toBe(0);
+        expect(stdout + stderr).toContain('Vault is sealed');
+      }
+      expect(existsSync(join(web.root, 'users'))).toBe(false);
+      expect(await held()).toBe('before');
+    } finally {
+      await vault.unseal();
+    }
+    await waitFor(async () => (await held()) === 'after', { interval: 1000 });
+    await stack.ok('exec', 'web', 'state.apply', 'users');
+    expect(existsSync(join(web.root, 'users'))).toBe(true);
+  });
 
   test.each(['30s', false])('a minion gets a private CA and one token a read, with wrap %s', async (wrap) => {
     const secure = await startVault({ tls: true });
