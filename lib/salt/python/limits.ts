@@ -14,8 +14,11 @@ export const LIMITS = {
 } as const;
 
 const STEPS_BETWEEN_CHECKS = 1000;
+/** Above what a minion's message can hold. */
+const UNMETERED_DEPTH = 250;
 
-// Rendering is synchronous, so one meter serves the process. Outside `metered` nothing is counted.
+// Rendering is synchronous, so one meter serves the process. Outside `metered` nothing is counted, as
+// the same code prints returns, which may be far larger than a template's output.
 let untilCheck = Number.POSITIVE_INFINITY;
 let stepsLeft = 0;
 let deadline: number | undefined;
@@ -59,7 +62,7 @@ export function spendOnSearch(text: string | Uint8Array, wanted: string | Uint8A
 }
 
 export function checkCharacters(count: number): void {
-  if (count > LIMITS.characters) fail(`text is longer than the limit of ${LIMITS.characters} characters`);
+  if (deadline !== undefined && count > LIMITS.characters) fail(`text is longer than the limit of ${LIMITS.characters} characters`);
 }
 
 /** Call it before making a string of this length. */
@@ -69,7 +72,7 @@ export function reserveText(characters: number): void {
 }
 
 export function checkItems(count: number): void {
-  if (count > LIMITS.items) fail(`a list is longer than the limit of ${LIMITS.items} items`);
+  if (deadline !== undefined && count > LIMITS.items) fail(`a list is longer than the limit of ${LIMITS.items} items`);
 }
 
 export function reserveItems(count: number): void {
@@ -79,7 +82,8 @@ export function reserveItems(count: number): void {
 
 /** One step into a nested value. It also ends the walk of a value that contains itself. */
 export function deeper(depth: number): number {
-  if (depth >= LIMITS.depth) fail(`a value is nested deeper than the limit of ${LIMITS.depth} levels`);
+  const limit = deadline === undefined ? UNMETERED_DEPTH : LIMITS.depth;
+  if (depth >= limit) fail(`a value is nested deeper than the limit of ${limit} levels`);
   spend(1);
   return depth + 1;
 }

@@ -11,3 +11,9 @@ test('an error gives the place, and none of the text', () => {
     /^invalid JSON: expected a key in double quotes at line 2 column 3$/,
   );
 });
+
+test("a template's limits do not apply to printing a return", () => {
+  let nested: unknown = 'x'.repeat(17_000_000);
+  for (let depth = 0; depth < 200; depth++) nested = [nested];
+  expect(dumpJson(nested)).toHaveLength(17_000_402);
+});
