@@ -84,7 +84,7 @@ describe.skipIf(!hasProgram('vault') || !hasProgram('consul') || !hasSalt('3008'
   test("a zombie goes at its minion's request, and by a reactor", async () => {
     await zombie('asked');
     await zombie('reacted');
-    const reply = await stack.json('exec', 'web', 'publish.runner', 'consul.deregister', 'asked');
+    const reply = await stack.json('exec', 'web', 'publish.runner', 'consul.deregister', 'arg=["service=asked"]');
     expect(reply.web.removed).toEqual([{ service: 'asked', by: 'catalog' }]);
     await stack.ok('exec', 'web', 'event.send', 'app/stopped', 'service=reacted');
     await listed('web', ['neighbour']);

@@ -40,7 +40,7 @@ function batchSize(text: string): number | string {
 async function argumentsOf(words: string[], { parse }: ExecOptions): Promise<Value[]> {
   // The YAML parser is slow to load, and many calls have no arguments.
   if (words.length === 0) return [];
-  const { parseArguments } = await import('../arguments.ts');
+  const { parseArguments } = await import('../../salt/command-line.ts');
   return parseArguments(words, parse === true ? [] : parse.split(','));
 }
 

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { splitKeywords } from '../../salt/arguments.ts';
+import { parseArguments } from '../../salt/command-line.ts';
 import { type Dict, isDict, listOf } from '../../salt/value.ts';
 import { pack, unpack } from '../../salt/wire/msgpack.ts';
 import { parseYaml } from '../../salt/yaml/index.ts';
-import { parseArguments } from '../arguments.ts';
 import { connect, type Output } from '../client.ts';
 import { EXIT, messageOf, UsageError } from '../errors.ts';
 import type { MasterOptions } from '../options.ts';

@@ -6,7 +6,7 @@ import { type Dict, dict, dictOf, listOf, textOf, type Value } from '../../salt/
 import type { PeerRule } from '../config/config.ts';
 import { Refusal } from '../errors.ts';
 import { inParallel } from '../parallel.ts';
-import { callRunner, PEER_RUNNERS } from '../reactor/runners.ts';
+import { callRunner, findRunner, PEER_RUNNERS } from '../reactor/runners.ts';
 import type { Command } from '../requests/request.ts';
 import { unstash } from '../store/stash.ts';
 import { jobs } from './job.ts';
@@ -84,13 +84,24 @@ export const peerReturns: Command = async (master, { load, sender }) => {
   return { sealed: new Map(returns.flat()) };
 };
 
+/** As in Salt, `name=value` is a keyword. Other text stays as it is, since one of them may be a minion's id. */
+async function runnerArguments(fun: string, load: Dict): Promise<Value[]> {
+  const { parameters } = findRunner(PEER_RUNNERS, fun);
+  const arg = listOf(load.get('arg'));
+  const isKeyword = (item: Value): item is string =>
+    typeof item === 'string' && parameters.some((name) => item.startsWith(`${name}=`));
+  if (!arg.some(isKeyword)) return arg;
+  const { parseArguments } = await import('../../salt/command-line.ts');
+  return [...arg.filter((item) => !isKeyword(item)), ...parseArguments(arg.filter(isKeyword))];
+}
+
 export const peerRun: Command = async (master, { load, sender, config, nonce }) => {
   const fun = textOf(load.get('fun')) ?? '';
   if (grantsFor(config.peerRun, sender.id, fun).length === 0) return NOT_ALLOWED;
   const user = `minion:${sender.id}`;
   try {
     const call = { config, sender, user, depth: 0, once: `${user} ${nonce || master.now()}` };
-    return { sealed: await callRunner(master, PEER_RUNNERS, fun, listOf(load.get('arg')), call) };
+    return { sealed: await callRunner(master, PEER_RUNNERS, fun, await runnerArguments(fun, load), call) };
   } catch (error) {
     if (error instanceof Refusal) return { sealed: { error: error.message } };
     throw error;

@@ -1,8 +1,8 @@
 /** A function's arguments, read from the command line as `salt` reads them. */
-import { withKeywords } from '../salt/arguments.ts';
-import { SourceError } from '../salt/source-error.ts';
-import { type Dict, isDict, type Value } from '../salt/value.ts';
-import { parseYaml } from '../salt/yaml/index.ts';
+import { withKeywords } from './arguments.ts';
+import { SourceError } from './source-error.ts';
+import { type Dict, isDict, type Value } from './value.ts';
+import { parseYaml } from './yaml/index.ts';
 
 const KEYWORD = /^([\p{L}\p{Nl}\p{No}_][\p{L}\p{N}_.-]*)=(?!=)([^\n]*)\n?$/u;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseArguments } from '../../lib/cli/arguments.ts';
+import { parseArguments } from '../../lib/salt/command-line.ts';
 import { repr } from '../../lib/salt/python/text.ts';
 import { askSalt } from '../support/salt-python.ts';
 
