@@ -16,7 +16,7 @@ export async function builtPackage() {
 
 /** The first test file that asks fills the folder, and the others wait for it. */
 export async function oncePerRun(name: string, fill: (folder: string) => Promise<unknown>) {
-  const folder = join(process.env.SALTERN_TEST_RUN, name);
+  const folder = join(process.env.SALTERN_TEST_RUN as string, name);
   const outcome = `${folder}.outcome`;
   if (mkdirSync(folder, { recursive: true })) writeFileSync(outcome, await fill(folder).then(() => 'done', String));
   const text = await waitFor(() => textOf(outcome), { timeout: 170_000, interval: 50 });

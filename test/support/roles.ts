@@ -1,7 +1,6 @@
 /** Decides from a synthesized template whether a function's role allows a call that it made on the local stack. */
 import { ENVIRONMENT, FUNCTIONS } from '../../lib/manifest.ts';
-
-export type Call = { function: string; service: string; operation: string; target?: string };
+import type { Call } from './stack.ts';
 
 /** Where the action is not named after the operation. */
 const ACTIONS = {

@@ -13,10 +13,10 @@ import {
   textOf,
   writeFiles,
 } from './processes.ts';
-import type { Call } from './roles.ts';
 
 export { waitFor } from './wait.ts';
 
+export type Call = { function: string; service: string; operation: string; target?: string };
 export type Transport = 'zeromq' | 'tcp';
 /** Where a minion connects: a stack's own relay, or another. */
 export type Site = { retPort: number; publishPort: number; transport?: Transport };
@@ -103,7 +103,7 @@ export class Stack implements Site {
     const ready = await this.child.printed(/^ready endpoint=(\S+)\n/m).catch((error) => {
       throw new Error(`${error.message}\n${this.log().slice(-4000)}`);
     });
-    this.endpoint = ready[1];
+    this.endpoint = ready[1] as string;
   }
 
   /** `kill -9`. */

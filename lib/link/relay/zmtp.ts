@@ -4,9 +4,9 @@ import { FrameError, type Framing, type Incoming, MAX_SUBSCRIBER_MESSAGE_BYTES, 
 
 export const ZMTP_FIRST_BYTE = 0xff;
 
-const MORE = 1;
-const LONG = 2;
-const COMMAND = 4;
+export const MORE = 1;
+export const LONG = 2;
+export const COMMAND = 4;
 const GREETING_BYTES = 64;
 /** Commands and the routing frames before a request's body. */
 const MAX_SMALL_FRAME_BYTES = 4096;
@@ -17,7 +17,7 @@ const SOCKETS = {
   publish: { ours: 'PUB', theirs: ['SUB', 'XSUB'] },
 };
 
-function frame(flags: number, body: Buffer): Buffer {
+export function frame(flags: number, body: Buffer): Buffer {
   if (body.length < 256) return Buffer.concat([Buffer.of(flags, body.length), body]);
   const header = Buffer.alloc(9);
   header[0] = flags | LONG;
@@ -25,11 +25,11 @@ function frame(flags: number, body: Buffer): Buffer {
   return Buffer.concat([header, body]);
 }
 
-function command(name: string, data: Buffer): Buffer {
+export function command(name: string, data: Buffer): Buffer {
   return frame(COMMAND, Buffer.concat([Buffer.of(name.length), Buffer.from(name), data]));
 }
 
-const GREETING = Buffer.alloc(GREETING_BYTES);
+export const GREETING = Buffer.alloc(GREETING_BYTES);
 GREETING.write('\xff\0\0\0\0\0\0\0\0\x7f\x03\x01NULL', 'latin1');
 const PING = command('PING', Buffer.alloc(2));
 /** The one topic that every `zmq_filtering` minion takes. The job's own target list does the filtering. */
