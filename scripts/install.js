@@ -1,5 +1,5 @@
 /** Installs what is missing into .tools. Plain Node, since it runs before any package is there. */
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from './run.js';
@@ -65,9 +65,12 @@ export async function install(names) {
 }
 
 async function installPackages() {
+  /** @param {string} file @returns {Record<string, {version: string, optional?: boolean}>} */
+  const packagesOf = (file) => JSON.parse(textOf(join(ROOT, file)) ?? '{}').packages ?? {};
   // npm writes this file last.
-  const installed = statSync(join(ROOT, 'node_modules/.package-lock.json'), { throwIfNoEntry: false });
-  if (installed && installed.mtimeMs >= statSync(join(ROOT, 'package-lock.json')).mtimeMs) return;
+  const installed = packagesOf('node_modules/.package-lock.json');
+  const needed = Object.entries(packagesOf('package-lock.json')).filter(([path, { optional }]) => path && !optional);
+  if (needed.every(([path, { version }]) => installed[path]?.version === version)) return;
   await announced('npm packages', () => run('npm', ['ci', '--include=dev', '--ignore-scripts']));
 }
 

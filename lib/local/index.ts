@@ -9,6 +9,7 @@ import type { StateDirectory } from './state.ts';
 import { repeat, startPollers, startSchedule } from './triggers.ts';
 
 const EXPIRY_SECONDS = 3600;
+const RELEASE_PATHS: unknown[] = ['/v1/operator/push/commit', '/v1/operator/push/rollback'];
 
 export interface LocalOptions {
   readonly apiPort?: number | undefined;
@@ -22,12 +23,20 @@ export interface LocalStack {
   /** Runs each scheduled function now, and then at every tick. */
   startSchedules(): void;
   setTick(seconds: number): void;
+  /** Runs after each push or rollback, before its caller gets the reply. */
+  afterRelease(hook: () => Promise<void>): void;
   stop(): void;
 }
 
 /** One to a process, since it takes over `process.env` for the functions. */
 export async function startLocalStack(state: StateDirectory, options: LocalOptions): Promise<LocalStack> {
-  const { invoke = invoker(), deliverTwice: twice = false } = options;
+  const { invoke: call = invoker(), deliverTwice: twice = false } = options;
+  let afterRelease = async (): Promise<void> => {};
+  const invoke: Invoke = async (name, event) => {
+    const result = await call(name, event);
+    if ('rawPath' in event && RELEASE_PATHS.includes(event.rawPath)) await afterRelease();
+    return result;
+  };
   const { secret, credentials, endpoint: lastEndpoint } = state.saved;
   const aws = await startAws(state);
 
@@ -68,6 +77,9 @@ export async function startLocalStack(state: StateDirectory, options: LocalOptio
     },
     setTick(seconds) {
       process.env[ENVIRONMENT.tick] = String(seconds);
+    },
+    afterRelease(hook) {
+      afterRelease = hook;
     },
     stop() {
       running.abort();

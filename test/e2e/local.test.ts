@@ -12,11 +12,16 @@ let stack: Stack;
 const releases = async () => (await stack.json('releases')).length;
 
 beforeAll(async () => {
-  stack = await startStack({ files: FILES, args: ['--watch'], tick: 0.5, deliverTwice: true });
+  stack = await startStack({ files: FILES, args: ['--watch'], deliverTwice: true });
 });
 
-test("the functions' logs go to the state directory, and the schedules keep the tick", async () => {
+test("the functions' logs go to the state directory, and a push from elsewhere shortens the tick", async () => {
+  await stack.ok(
+    'push',
+    tempDir({ master: { file_roots: {}, pillar_roots: {}, saltern: { reaping: { after: '1d', every: 1 } } } }),
+  );
   await waitFor(() => stack.log().split('"BacklogSeconds":').length > 3);
+  await stack.push();
   expect(stack.child.stdout).toMatch(/^ready endpoint=http:\/\/127\.0\.0\.1:\d+\n$/m);
   expect(stack.child.stdout + stack.child.stderr).not.toMatch(/\{"|Warning/);
 });
@@ -43,6 +48,27 @@ test('a bad config stops it, with file and line', async () => {
   const config = tempDir({ master: 'auto_accept: True\nnodegroups: [\n' });
   const result = await saltern(['local', '--config', config, '--state', tempDir(), ...ANY_PORTS]);
   expect(result).toMatchObject({ status: 1, stdout: '', stderr: expect.stringMatching(/master:\d/) });
+});
+
+test('a state directory inside a root is never served', async () => {
+  const config = tempDir({ master: { file_roots: { base: [stack.dir] }, pillar_roots: {} } });
+  expect((await saltern(['check', config])).stderr).toMatch(/state.*a local stack's state, and is left out/);
+});
+
+test('with no push and a revoked relay, it still starts on what it has', async () => {
+  await stack.ok('token', 'revoke', 'local', '--links');
+  const before = await releases();
+  await stack.kill();
+  Object.assign(stack.options, { config: false, args: [] });
+  await stack.start();
+  expect(await releases()).toBe(before);
+  expect(await stack.json('token', 'list')).toMatchObject([{ name: 'local', state: 'active', links: 1 }]);
+});
+
+test('it starts with no release at all', async () => {
+  const empty = await startStack({ config: false });
+  expect(await empty.json('releases')).toEqual([]);
+  await empty.kill();
 });
 
 test("Ctrl-C ends it, and if the API's port is then taken it says where it went", async () => {

@@ -1,5 +1,5 @@
 /** What users get: a checkout's commands, the bundles in cdk.out, and the installed package. */
-import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { SPECS } from '../../lib/manifest.ts';
@@ -38,8 +38,6 @@ beforeAll(async () => {
   const nobody = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
   await sh(checkout, 'git', ...nobody, 'commit', '-m', 'The working tree');
   symlinkSync(join(ROOT, 'node_modules'), join(checkout, 'node_modules'));
-  // Older than node_modules, or `npm start` would install afresh into the real one.
-  utimesSync(join(checkout, 'package-lock.json'), 0, 0);
   mkdirSync(join(checkout, '.tools'));
   symlinkSync(join(TOOLS, 'salt-3008'), join(checkout, '.tools/salt-3008'));
 });

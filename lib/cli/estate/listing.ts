@@ -43,6 +43,8 @@ export const NO_RULES: WalkRules = { followSymlinks: true, ignoreSymlinks: false
 
 /** A repository's history and a local stack's secrets are never part of a tree. */
 export const NEVER_PUSHED = ['.git', '.hg', '.svn', '.saltern'];
+/** Shows a state directory by any other name. */
+const LOCAL_STATE = ['local.json', 'secrets.json', 'table', 'lock'];
 
 export function isFolder(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
@@ -55,6 +57,10 @@ export async function walk(root: string, rules: WalkRules, paths: EstatePaths, f
 
   async function visitFolder(folder: string, ancestors: readonly string[]): Promise<void> {
     const names = (await readdir(join(root, folder))).filter((name) => !NEVER_PUSHED.includes(name));
+    if (LOCAL_STATE.every((name) => names.includes(name))) {
+      findings.add('note', { file: paths.show(join(root, folder)) }, "this is a local stack's state, and is left out");
+      return;
+    }
     if (names.length === 0 && listing.dirs.has(folder)) listing.emptyDirs.add(folder);
     await Promise.all(names.map((name) => guarded(folder ? `${folder}/${name}` : name, ancestors)));
   }

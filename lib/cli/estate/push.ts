@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import type { Config } from '../../master/config/config.ts';
 import { chunks } from '../../master/parallel.ts';
 import type { Client } from '../client.ts';
 import { progress, warn } from '../terminal.ts';
@@ -23,7 +22,6 @@ export interface Pushed {
   /** False if the master had this release in force already. */
   readonly changed: boolean;
   readonly uploadedBytes: number;
-  readonly config: Config;
   /** What it was read from, for `--watch`. */
   readonly folders: readonly string[];
 }
@@ -42,7 +40,7 @@ async function push(client: Client, estate: Estate, options: PushOptions): Promi
   });
   if (unsigned)
     warn('master_sign_pubkey is on, and the master has no signature: `saltern import` a folder with master_sign.pem');
-  return { release, changed, uploadedBytes, config: draft.release.config, folders: estate.paths };
+  return { release, changed, uploadedBytes, folders: estate.paths };
 }
 
 function commitOf({ release, credentials }: Draft, { message }: PushOptions) {

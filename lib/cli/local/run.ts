@@ -32,6 +32,8 @@ export interface LocalOptions {
   readonly deliverTwice?: boolean;
 }
 
+/** Of the stack's own relay, and of its token. */
+const NAME = 'local';
 const AWS_TICK_MS = 60_000;
 const LEAST_TICK_MS = 100;
 
@@ -67,7 +69,11 @@ async function start(options: LocalOptions): Promise<void> {
 
   const client = new Client(localConnection({ endpoint: stack.endpoint, secret: state.saved.secret }, state.path));
   if (options.import) await importMaster(client, options.import);
-  if (options.config) await serveEstate(options.config, client, stack, state, options);
+  if (options.config) await serveEstate(options.config, client, state, options);
+  if (options.tick === undefined) {
+    await followTick(client, stack);
+    stack.afterRelease(() => followTick(client, stack));
+  }
   const relay = await openRelay(client, state, options);
   stack.startSchedules();
 
@@ -76,34 +82,35 @@ async function start(options: LocalOptions): Promise<void> {
   print(`ready endpoint=${stack.endpoint}`);
 }
 
-async function serveEstate(
-  dir: string,
-  client: Client,
-  stack: LocalStack,
-  state: StateDirectory,
-  { map, tick, watch }: LocalOptions,
-): Promise<void> {
-  async function push(): Promise<readonly string[]> {
-    const { config, folders } = await pushEstate(client, dir, { map });
-    const wanted = Math.min(config.reaping?.everyMs ?? AWS_TICK_MS, AWS_TICK_MS);
-    stack.setTick((tick ?? Math.max(wanted, LEAST_TICK_MS)) / 1000);
-    return [dir, ...folders];
-  }
+async function serveEstate(dir: string, client: Client, state: StateDirectory, options: LocalOptions): Promise<void> {
+  const push = async (): Promise<string[]> => [dir, ...(await pushEstate(client, dir, { map: options.map })).folders];
   const folders = await push();
-  if (watch) await pushOnChange(folders, state.path, push);
+  if (options.watch) await pushOnChange(folders, state.path, push);
+}
+
+async function followTick(client: Client, stack: LocalStack): Promise<void> {
+  const { everyMs = AWS_TICK_MS } = await client.call('read/schedule', {});
+  stack.setTick(Math.max(LEAST_TICK_MS, Math.min(everyMs, AWS_TICK_MS)) / 1000);
 }
 
 async function openRelay(client: Client, state: StateDirectory, options: LocalOptions): Promise<Relay> {
-  const token = state.saved.relayToken ?? (await createToken(client));
-  await state.save({ relayToken: token });
+  const token = await relayToken(client, state);
   const { retPort, publishPort, transport } = options;
   const stateDir = await state.folder('relay');
   const log = (line: string): void => console.log(`relay: ${line}`);
   const { endpoint } = client;
-  return startRelay({ endpoint, token, stateDir, name: 'local', host: LOOPBACK, retPort, publishPort, transport, log });
+  return startRelay({ endpoint, token, stateDir, name: NAME, host: LOOPBACK, retPort, publishPort, transport, log });
 }
 
-async function createToken(client: Client): Promise<string> {
-  const { token } = await client.call('keys/token-create', { name: 'local', kind: 'relay' });
+/** A new one if the last was revoked, or lost to a kill before it was saved. */
+async function relayToken(client: Client, state: StateDirectory): Promise<string> {
+  const { tokens } = await client.call('read/tokens', {});
+  if (tokens.some((token) => token.name === NAME && token.state === 'active')) {
+    if (state.saved.relayToken) return state.saved.relayToken;
+    await client.call('keys/token-revoke', { name: NAME });
+  }
+  await state.save({ relayToken: undefined });
+  const { token } = await client.call('keys/token-create', { name: NAME, kind: 'relay' });
+  await state.save({ relayToken: token });
   return token;
 }

@@ -102,4 +102,9 @@ export const releaseActions = {
       return { id: release, action, by, at, message, commits, current: number === history[0]?.number };
     });
   }),
+
+  /** For the local stack, whose schedules can run more often than once a minute. */
+  'read/schedule': action(z.object({}), async (master) => ({
+    everyMs: (await currentRelease(master)).config.reaping?.everyMs,
+  })),
 } satisfies Actions;
