@@ -11,7 +11,7 @@ export interface Item {
   /** After this the item reads as absent, unless it still has work to do. */
   expiresAt?: number | undefined;
   /** The worker's notes. Whoever else sets `dueAt` clears them, which ends a lease. */
-  work?: { attempts: number; lease?: string; error?: string; failed?: true } | undefined;
+  work?: { attempts: number; lease?: string; woken?: true; error?: string; failed?: true } | undefined;
 }
 
 export interface Kind<T extends Item, Id = T> {

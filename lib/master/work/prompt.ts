@@ -14,14 +14,9 @@ export type Prompt = z.infer<typeof promptSchema>;
 const MAX_DELAY_MS = 15 * MINUTE;
 
 /** Never throws: the items are stored, so the sweep makes up for a message that could not be sent. */
-export async function sendPrompts(
-  master: Master,
-  queue: QueueName,
-  prompts: readonly Prompt[],
-  minDelayMs = 0,
-): Promise<void> {
+export async function sendPrompts(master: Master, queue: QueueName, prompts: readonly Prompt[]): Promise<void> {
   const messages = prompts.flatMap((prompt) => {
-    const delayMs = Math.max(minDelayMs, (prompt.dueAt ?? 0) - master.now());
+    const delayMs = Math.max(0, (prompt.dueAt ?? 0) - master.now());
     return delayMs > MAX_DELAY_MS ? [] : { body: JSON.stringify(prompt), delaySeconds: Math.ceil(delayMs / SECOND) };
   });
   if (messages.length === 0) return;

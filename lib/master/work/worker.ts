@@ -3,7 +3,7 @@ import { type Master, messageOf, randomId } from '../master.ts';
 import { type Item, kindNameOf } from '../store/kind.ts';
 import type { Stored } from '../store/store.ts';
 import { backoff, MINUTE, SECOND } from '../time.ts';
-import { type Prompt, prompt, sendPrompts } from './prompt.ts';
+import { type Prompt, prompt } from './prompt.ts';
 import { type AnyTask, Hopeless, type Outcome, type Task } from './task.ts';
 
 /** How long a worker that died holds its item up. */
@@ -32,8 +32,11 @@ export async function work(master: Master, tasks: readonly AnyTask[], message: P
       if (message.dueAt === Math.ceil(dueAt)) await prompt(master, task.kind, stored.item);
       return;
     }
-    // The running step may have read too early to see what this message is about.
-    if (notes?.lease) return task.kind.queue && sendPrompts(master, task.kind.queue, [message], SECOND);
+    // The running step may have read too early to see what this message is about, so it is asked to go again.
+    if (notes?.lease && !notes.woken) {
+      const woken = { ...stored.item, work: { ...notes, woken: true as const } };
+      if (!(await master.store.replace(task.kind, stored, woken))) await work(master, tasks, message);
+    }
     // A step that has just failed keeps its pause.
     if (notes) return;
   }
@@ -64,6 +67,12 @@ function leased<T extends Item>(master: Master, item: T): T {
   return { ...item, dueAt: master.now() + LEASE_MS, work: { attempts, lease: randomId(master) } };
 }
 
+/** An item that was woken during a step, and has more to do, is due as soon as that step is over. */
+function patched<T extends Item>(master: Master, item: T, patch: Partial<T>): T {
+  const next = { ...item, ...patch };
+  return item.work?.woken && !next.work && next.dueAt !== undefined ? { ...next, dueAt: master.now() } : next;
+}
+
 async function runLeased<T extends Item, Id>(master: Master, task: Task<T, Id>, first: Stored<T>): Promise<void> {
   const { attempts = 1, lease } = first.item.work ?? {};
   const maxAttempts = task.maxAttempts ?? MAX_ATTEMPTS;
@@ -74,7 +83,7 @@ async function runLeased<T extends Item, Id>(master: Master, task: Task<T, Id>, 
     for (;;) {
       if (outcome === 'remove' && (await master.store.remove(task.kind, held))) return;
       const written =
-        outcome !== 'remove' && (await master.store.replace(task.kind, held, { ...held.item, ...outcome }));
+        outcome !== 'remove' && (await master.store.replace(task.kind, held, patched(master, held.item, outcome)));
       const current = written || (await master.store.getAt<T>(task.kind.keyOf(held.item)));
       if (!current || (!written && current.item.work?.lease !== lease)) throw new LeaseLost();
       held = current;
