@@ -3,7 +3,7 @@ import { fnmatch } from '../../salt/targeting/glob.ts';
 import { fingerprint } from '../../salt/wire/rsa.ts';
 import { type Master, randomId } from '../master.ts';
 import { takeStep } from '../work/worker.ts';
-import { choresTask } from './chores.ts';
+import { choresTask, oweRotations } from './chores.ts';
 import { type Minion, type Moment, minions, type PresentedKey, withChores } from './minion.ts';
 import { acceptedByOperator, type Decider, deleted, keyEvent, rejected } from './transitions.ts';
 
@@ -64,7 +64,7 @@ export function changed(
   return { ...minion, denied: minion.denied.filter(({ pem }) => pem !== key.pem) };
 }
 
-/** Whether it changed anything. The chores are done before it returns, so the next job already waits for its rotation. */
+/** Whether it changed anything. When it returns, the next job already waits for its link's rotation. */
 export async function changeMinion(
   master: Master,
   id: string,
@@ -75,16 +75,13 @@ export async function changeMinion(
     next = minion && change(minion, { now: master.now(), salt: randomId(master) });
     return next;
   });
-  if (!next) return false;
-  while (
-    stored &&
-    stored.item.chores.length > 0 &&
-    !stored.item.work &&
-    !(await takeStep(master, choresTask, stored))
-  ) {
+  if (stored?.item.chores.length && !stored.item.work) {
+    await takeStep(master, choresTask, stored);
     stored = await master.store.get(minions, { id });
   }
-  return true;
+  // The step may have failed, or be another worker's, or be left over from a call that was cut short.
+  if (stored) await oweRotations(master, stored.item);
+  return next !== undefined;
 }
 
 /** The key is named by its fingerprint, so one that took its place since the operator looked is left alone. */

@@ -35,6 +35,11 @@ async function doChore(master: Master, { id, route }: Minion, chore: Chore): Pro
   }
 }
 
+/** The one chore that cannot wait for a worker: until it is done, new jobs go out under a key that has to change. */
+export async function oweRotations(master: Master, minion: Minion): Promise<void> {
+  for (const chore of minion.chores) if (chore.do === 'rotate') await doChore(master, minion, chore);
+}
+
 export const choresTask: Task<Minion, Pick<Minion, 'id'>> = {
   kind: minions,
   async step(master, minion) {
