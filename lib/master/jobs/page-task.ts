@@ -10,7 +10,7 @@ import { carryOut, type Step } from './effects.ts';
 import { type Job, jobs, type Page, pageCount, pages } from './job.ts';
 import type { Advance } from './queueing.ts';
 import { idsOf } from './records.ts';
-import { ended, hasFailed, isEnded, isFinal, newTarget, TARGET_SLACK_MS, type Target, targets } from './target.ts';
+import { ended, hasFailed, isFinal, newTarget, TARGET_SLACK_MS, type Target, targets } from './target.ts';
 import { planStarts } from './window.ts';
 
 interface Entry {
@@ -110,7 +110,7 @@ export const pageTask: Task<Page, Pick<Page, 'jid' | 'number'>> = {
     const { positions, skipped, more } = planStarts(page, job);
     const fresh = await advanceAll(master, job, entriesAt(positions), (id, known) => {
       const target = known ?? firstAttempt(job, id, number, master.now());
-      return skipped && !isEnded(target)
+      return skipped && target.status === 'queued'
         ? { ...ended(target, 'skipped', skipped, master.now()), retriesLeft: 0 }
         : target;
     });

@@ -24,13 +24,23 @@ export interface Facts {
 
 /** Longer than a restarted relay waits for its subscribers. */
 const OFFER_MS = 20 * SECOND;
+/** Long enough for a dead worker's lease to end and a sweep to come, and not for a job to take anybody by surprise. */
+const STALLED_OFFER_MS = 2 * MINUTE;
 const BUSY_OFFER_MS = 10 * MINUTE;
 const NUDGE_MS = 5 * SECOND;
+const NUDGES_NEEDED = 3;
+
+/** When mail or pings have had their chance. They are counted, so a worker that died or came late costs no job. */
+function unheededAt(nudges: Repeats | undefined): number {
+  if (!nudges || nudges.count < NUDGES_NEEDED) return Number.POSITIVE_INFINITY;
+  return nudges.count === NUDGES_NEEDED ? nudges.at + NUDGE_MS : 0;
+}
 
 /** A link that is working through a backlog, or waiting for a rotation, is given more time. */
-function offerEndsAt({ presentAt, queuedAt }: Target, linkBusyAt = 0): number {
+function offerEndsAt({ presentAt, queuedAt, mailed, called }: Target, linkBusyAt = 0): number {
   const offeredAt = presentAt ?? queuedAt;
-  return Math.min(Math.max(offeredAt, linkBusyAt) + OFFER_MS, offeredAt + BUSY_OFFER_MS);
+  const triedAt = Math.min(unheededAt(mailed), unheededAt(called), offeredAt + STALLED_OFFER_MS);
+  return Math.min(Math.max(offeredAt + OFFER_MS, linkBusyAt + OFFER_MS, triedAt), offeredAt + BUSY_OFFER_MS);
 }
 
 /** What becomes of a queued target that must not be sent now. Both its page and a claim ask this. */

@@ -1,5 +1,5 @@
 import { makeJid } from '../../salt/jid.ts';
-import type { Master } from '../master.ts';
+import { type Master, randomId } from '../master.ts';
 import { defineKind, type Item } from '../store/kind.ts';
 import { unstash } from '../store/stash.ts';
 import type { Stored } from '../store/store.ts';
@@ -22,18 +22,18 @@ export async function createJob(
   once: string | undefined,
   create: (job: Job) => Promise<boolean>,
 ): Promise<Job> {
-  const origin = once && master.keyring.name(once);
+  const origin = once ? master.keyring.name(once) : randomId(master);
   for (;;) {
     const drawn = makeJid(master.now(), master.random());
-    const receipt = origin
+    const receipt = once
       ? await master.store.ensure(receipts, { origin, jid: drawn, expiresAt: master.now() + DAY })
       : undefined;
     const job = { ...draft, jid: receipt?.item.jid ?? drawn, origin };
     if (await create(job)) return job;
-    if (!receipt) continue;
+    // It may be this very job: the SDK sends a write again when its reply is lost.
     const other = (await master.store.get(jobs, job))?.item;
     if (other && other.origin === origin) return other;
-    if (other) await master.store.remove(receipts, receipt);
+    if (other && receipt) await master.store.remove(receipts, receipt);
   }
 }
 
