@@ -26,14 +26,15 @@ let ending = false;
 /** Installs and builds, then runs `main`. Whatever it started is stopped on an error or a signal. @param {() => Promise<void>} main */
 export async function session(main) {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => end(130));
-  try {
-    const [missing] = await install(['salt-3008']);
-    if (missing) throw new Error(`Cannot install ${missing.tool.title}: ${missing.reason}`);
-    await run(process.execPath, ['scripts/build.js']);
-    await main();
-  } catch (error) {
-    await fail(error.message);
-  }
+  await prepare()
+    .then(main)
+    .catch((error) => fail(error.message));
+}
+
+async function prepare() {
+  const [missing] = await install(['salt-3008']);
+  if (missing) throw new Error(`Cannot install ${missing.tool.title}: ${missing.reason}`);
+  await run(process.execPath, ['scripts/build.js']);
 }
 
 /** @param {() => void} step Runs at the end, once the programs have stopped. */
@@ -93,7 +94,7 @@ export function serve(...args) {
   });
 }
 
-/** @param {{root_dir: string}} config */
+/** @param {{root_dir: string} & Record<string, unknown>} config */
 export function startMinion(config) {
   const root = config.root_dir;
   mkdirSync(root, { recursive: true });

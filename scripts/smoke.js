@@ -10,12 +10,15 @@ const NAME = `saltern-smoke-${randomBytes(4).toString('hex')}`;
 const MINION = {
   // The master's reactors may send any new minion a highstate, which must not run on this machine.
   whitelist_modules: ['test', 'cp', 'config'],
+  // Nor may what its pillar schedules.
+  schedule: { enabled: false },
+  beacons: { enabled: false },
   // A minion trims a longer return itself.
   max_event_size: 2 ** 24,
 };
 
-const [endpoint, ...rest] = process.argv.slice(2);
-if (!URL.canParse(endpoint ?? '') || rest.length > 0) {
+const [endpoint = '', ...rest] = process.argv.slice(2);
+if (!URL.canParse(endpoint) || rest.length > 0) {
   console.error(
     'usage: npm run smoke -- ENDPOINT\nIt needs the Keys and Run policies, and a master that has had a push.',
   );
@@ -45,7 +48,9 @@ await session(async () => {
     join(SCRATCH, 'relay'),
   ];
   const ready = await serve('relay', '--endpoint', endpoint, '--token-file', token, ...where);
-  const [retPort, publishPort] = ['ret', 'publish'].map((port) => Number(ready.match(`${port}-port=(\\d+)`)?.[1]));
+  const [retPort = 0, publishPort = 0] = ['ret', 'publish'].map((port) =>
+    Number(ready.match(`${port}-port=(\\d+)`)?.[1]),
+  );
 
   startMinion({ ...minionConfig({ id: NAME, root: join(SCRATCH, 'minion'), retPort, publishPort }), ...MINION });
   atEnd(() => show('key', '-y', '-d', NAME));

@@ -14,13 +14,13 @@ const failedChecks = [];
 
 /** @param {string} title @param {string} command @param {string[]} args */
 async function check(title, command, args) {
-  try {
-    await run(command, args);
-    console.log(`ok: ${title}`);
-  } catch (error) {
-    failedChecks.push(title);
-    console.log(`FAILED: ${title}\n${error.message}\n`);
-  }
+  await run(command, args).then(
+    () => console.log(`ok: ${title}`),
+    (error) => {
+      failedChecks.push(title);
+      console.log(`FAILED: ${title}\n${error.message}\n`);
+    },
+  );
 }
 
 async function checkPython() {
@@ -46,7 +46,7 @@ async function runTests() {
   return { passed, failed, skipped };
 }
 
-const missing = await install(Object.keys(CATALOGUE));
+const missing = await install(/** @type {import('./install.js').ToolName[]} */ (Object.keys(CATALOGUE)));
 await Promise.all([
   check('build', process.execPath, ['scripts/build.js']),
   check('Biome', bin('biome'), ['check', '--error-on-warnings']),
