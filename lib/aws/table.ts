@@ -21,8 +21,15 @@ const MAX_BATCH_ROUNDS = 8;
 
 const call = announcer('dynamodb');
 
+/** Every request calls DynamoDB, and the SDK takes more of its CPU time than Saltern's own code does. */
+function leanClient(): DynamoDBClient {
+  const client = new DynamoDBClient({ ...CLIENT_OPTIONS, cacheMiddleware: true });
+  for (const name of ['getUserAgentMiddleware', 'loggerMiddleware']) client.middlewareStack.remove(name);
+  return client;
+}
+
 export class DynamoTable implements Table {
-  readonly #client = new DynamoDBClient(CLIENT_OPTIONS);
+  readonly #client = leanClient();
   readonly #name: string;
 
   constructor(name: string) {

@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import dynalite from 'dynalite';
+import { Level } from 'level';
 import { TABLE } from '../../manifest.ts';
 import { StateError } from '../files.ts';
 import { callEmulator } from './emulator.ts';
@@ -14,6 +15,12 @@ export interface LocalTable {
 }
 
 type Key = Record<string, { S: string }>;
+
+// dynalite reads LevelDB at least twice in each call, and handing a read to a thread costs more than the read.
+Level.prototype.get = async function (this: Level, key: string) {
+  if (this.status === 'opening') await this.open({ passive: true });
+  return this.getSync(key);
+} as Level['get'];
 
 export async function openTable(path: string): Promise<LocalTable> {
   const server = dynalite({ path, createTableMs: 0 });
