@@ -17,7 +17,8 @@ import { type Counts, storeCalls } from '../rig/usage.ts';
 
 const MINIONS = 64;
 const IN_FLIGHT = 8;
-const WARM_UP_MS = 3000;
+/** V8 takes some thousands of requests to compile the hot paths, on threads whose time would count. */
+const WARM_UP_CPU_MS = 7000;
 const ROUNDS = 3;
 const ROUND_MS = 1500;
 
@@ -64,7 +65,8 @@ async function drive({ minions }: Crowd, act: Act, inFlight: number, ms: number)
 type Subject = Ports & Pick<Probed, 'pids'> & Partial<Probed>;
 
 async function costOf(subject: Subject, crowd: Crowd, act: Act, inFlight: number, options: Options): Promise<Cost> {
-  await drive(crowd, act, IN_FLIGHT, scaled(WARM_UP_MS, options));
+  const warmAt = cpuMs(subject.pids) + scaled(WARM_UP_CPU_MS, options);
+  while (cpuMs(subject.pids) < warmAt) await drive(crowd, act, IN_FLIGHT, 500);
   await subject.ask?.('usage');
   const [cpu, rates, latencies]: [number[], number[], number[]] = [[], [], []];
   for (let round = 0; round < ROUNDS; round++) {
