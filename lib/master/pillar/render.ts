@@ -23,7 +23,8 @@ export async function renderPillar(master: Master, given: PillarRequest, { skipV
   const request = { ...given, grains: new Map(given.grains).set('id', given.id) };
   const release = await currentRelease(master);
   const { config } = release;
-  const vault = vaultSource(master, request);
+  const ownPillar = () => renderPillar(master, { ...request, override: undefined }, { skipVault: true });
+  const vault = vaultSource(master, request, skipVault ? undefined : ownPillar);
 
   const sources: Sources = {
     vault: (name, args, kwargs, pillar) => vault.call(name, args, kwargs, pillar),

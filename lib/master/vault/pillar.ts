@@ -1,7 +1,9 @@
 /** Vault as a source of pillar: the `vault` ext_pillar, and `salt['vault.read_secret']` in templates. */
 import { TemplateFault } from '../../salt/jinja/index.ts';
+import type { PillarRequest } from '../../salt/pillar/index.ts';
 import { truthy } from '../../salt/python/compare.ts';
 import { repr } from '../../salt/python/text.ts';
+import type { VaultFunction } from '../../salt/render/index.ts';
 import { type Dict, dictOf, type Value } from '../../salt/value.ts';
 import { pack, unpack } from '../../salt/wire/msgpack.ts';
 import type { Master } from '../master.ts';
@@ -11,16 +13,15 @@ import { currentConfig } from '../releases/current.ts';
 import type { VaultPillarSpec } from './config.ts';
 import { openVault } from './connection.ts';
 import type { Lookup, Reading } from './kv.ts';
-import { checkPath, pathsFor } from './names.ts';
+import { checkPath, drawsOn, pathsFor } from './names.ts';
 import { tokenNameFor } from './pillar-token.ts';
 import { Reader } from './reader.ts';
 
-const PARAMETERS = {
+const PARAMETERS: Record<VaultFunction, string[]> = {
   'vault.read_secret': ['path', 'key', 'metadata', 'default', 'version'],
   'vault.list_secrets': ['path', 'default', 'keys_only'],
+  'sdb.get': ['path'],
 };
-
-export type VaultFunction = keyof typeof PARAMETERS;
 
 export interface VaultSource {
   /** One secret for each path that the pattern gives and that exists, in order. */
@@ -28,15 +29,22 @@ export interface VaultSource {
   call(name: VaultFunction, args: Value[], kwargs: Map<string, Value>, pillar: Dict): Promise<Value>;
 }
 
-/** For one attempt at one pillar, in which each secret is read once. */
-export function vaultSource(master: Master, minion: { readonly id: string; readonly grains: Dict }): VaultSource {
+/**
+ * For one attempt at one pillar, in which each secret is read once. `renderOwn` gives the pillar that policies are filled
+ * in from where the pillar so far will not do: a template sees none yet, and a minion writes its own override.
+ */
+export function vaultSource(master: Master, request: PillarRequest, renderOwn?: () => Promise<Dict>): VaultSource {
+  const minion = { id: request.id, grains: request.grains };
+  let ownPillar: Promise<Dict> | undefined;
   const readers = new Map<string, Reader>();
   const readings = new Map<string, Promise<Reading>>();
 
-  async function read(lookup: Lookup, pillar: Dict): Promise<Reading> {
+  async function read(lookup: Lookup, soFar: Dict, isFit: boolean): Promise<Reading> {
     const vault = openVault(master, await currentConfig(master));
     if (!vault) throw new SourceFailed(`${lookup.path} cannot be read, as the master config has no vault: block`);
-    const subject = { ...minion, pillar };
+    const needsOwn = !isFit && drawsOn('pillar', vault.settings);
+    if (needsOwn) ownPillar ??= renderOwn?.();
+    const subject = { ...minion, pillar: (needsOwn && (await ownPillar)) || soFar };
     const name = tokenNameFor(vault, subject);
     const reader = readers.get(name) ?? new Reader(vault, subject);
     readers.set(name, reader);
@@ -61,7 +69,7 @@ export function vaultSource(master: Master, minion: { readonly id: string; reado
         throw new SourceFailed(`Vault path ${spec.path} is required, but the pillar has no value to fill it in with`);
       }
       const found = await inParallel(paths, async (path) => {
-        const reading = await read({ path }, pillar);
+        const reading = await read({ path }, pillar, !request.override);
         if (reading.verdict === 'ok') return [reading.data];
         const isMissing = reading.verdict === 'missing';
         if (isMissing ? !spec.required : spec.optional) return [];
@@ -75,7 +83,8 @@ export function vaultSource(master: Master, minion: { readonly id: string; reado
       const given = bind(name, args, kwargs);
       const key = given.get('key') ?? null;
       const lookup = lookupOf(name, given);
-      const reading = await read(lookup, pillar);
+      const reading = await read(lookup, pillar, false);
+      if (name === 'sdb.get' && reading.verdict === 'missing') return null;
       // Unlike in Salt, `default` never stands in for a secret that an outage hides: `read` has thrown by now.
       const member = given.has('keys_only') && truthy(given.get('keys_only') ?? null) ? 'keys' : key;
       const value = reading.verdict !== 'ok' ? undefined : member === null ? reading.data : reading.data.get(member);

@@ -28,7 +28,8 @@ export interface MineQuery {
   readonly tgtType: Value;
 }
 
-export type VaultFunction = 'vault.read_secret' | 'vault.list_secrets';
+/** `sdb.get` takes a path, and gives None for a secret that is missing, but not for one that is forbidden. */
+export type VaultFunction = 'vault.read_secret' | 'vault.list_secrets' | 'sdb.get';
 
 /**
  * What templates may reach outside the tree. A function whose source is left out is refused by name. A source throws a

@@ -3,7 +3,7 @@ import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { SourceFailed, SourceUnavailable } from '../../../lib/master/pillar/errors.ts';
 import { renderPillar } from '../../../lib/master/pillar/render.ts';
 import { HOUR, MINUTE, SECOND } from '../../../lib/master/time.ts';
-import { Float, toPlain } from '../../../lib/salt/value.ts';
+import { dict, Float, toPlain } from '../../../lib/salt/value.ts';
 import { masterWith } from '../../support/estate-master.ts';
 import { LaggingProxy, MODES, NO_LEASE, refusal } from '../../support/lagging-proxy.ts';
 import { hasProgram } from '../../support/tools.ts';
@@ -40,6 +40,43 @@ describe.skipIf(!hasProgram('vault'))('pillar from Vault', () => {
     await expect(attempt).rejects.toBeInstanceOf(kind);
     await expect(attempt).rejects.toThrow(text);
   };
+
+  describe('policies from the pillar', () => {
+    const block = { policies: ['saltstack/minions', 'saltstack/role/{pillar[role]}'] };
+    beforeAll(() => vault.allow('saltstack/role/db', 'secret/data/closed/*'));
+
+    test("are not a minion's to choose with pillar=", async () => {
+      const overridden = async (own, claimed) => {
+        const { master } = await estate([{ path: 'secret/closed/c', optional: true }], { block, sls: `role: ${own}` });
+        const override = dict({ role: claimed });
+        return toPlain(await renderPillar(master, { id: 'web1', grains: new Map(), override }));
+      };
+      expect(await overridden('web', 'db')).toEqual({ role: 'db' });
+      expect(await overridden('db', 'web')).toEqual({ role: 'web', c: 3 });
+    });
+
+    test('also count in a template, which sees no pillar yet', async () => {
+      const read = "c: {{ salt['vault.read_secret']('secret/closed/c', 'c', default=0) }}";
+      const pillarOf = async (role) => (await estate([], { block, sls: `role: ${role}\n${read}` })).pillar();
+      expect([await pillarOf('db'), await pillarOf('web')]).toEqual([
+        { role: 'db', c: 3 },
+        { role: 'web', c: 0 },
+      ]);
+    });
+  });
+
+  test('sdb gives None for a missing secret, and fails on a forbidden one', async () => {
+    const get = async (path) => {
+      const files = {
+        'pillar/top.sls': "base: {'*': [main]}",
+        'pillar/main.sls': `got: {{ salt['sdb.get']('sdb://safe/${path}') | json }}`,
+      };
+      const master = await masterWith({ vault: vault.block(proxy.url), safe: { driver: 'vault' } }, files);
+      return (await renderPillar(master, { id: 'web1', grains: new Map() })).get('got');
+    };
+    expect([await get('secret/open/a/a'), await get('secret/open/none/a')]).toEqual([1, null]);
+    await failsWith(get('secret/closed/c/c'), SourceFailed, 'Vault forbids web1 to read secret/closed/c');
+  });
 
   describe('paths', () => {
     test('reads KV 1 and KV 2, fills in patterns, and skips what is missing or deleted', async () => {

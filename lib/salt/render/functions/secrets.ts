@@ -11,10 +11,8 @@ const vault =
     return fetched(scope, [name, args, kwargs], () => call(name, args, kwargs, dataOf(scope, 'pillar')));
   };
 
-const readSecret = vault('vault.read_secret');
-
 export const SECRETS: Functions = {
-  'vault.read_secret': readSecret,
+  'vault.read_secret': vault('vault.read_secret'),
   'vault.list_secrets': vault('vault.list_secrets'),
   'sdb.get': define({ uri: REQUIRED, strict: false }, ({ uri }, scope) => resolveSdb(uri, scope)),
 };
@@ -28,9 +26,9 @@ export function resolveSdb(value: Value, scope: Scope): Value {
       `the sdb profile '${profile}' is not in the master config with the one supported driver, vault`,
     );
   }
-  const read = (secret: string): Value => readSecret(scope, [secret], new Map([['default', null]]));
+  const read = (secret: string): Value => vault('sdb.get')(scope, [secret], new Map());
   // The last step is a key of a secret, or else the whole path names a secret.
-  const split = path.includes('?') ? path.indexOf('?') : path.lastIndexOf('/');
+  const split = path.includes('?') ? path.lastIndexOf('?') : path.lastIndexOf('/');
   const secret = split > 0 ? read(path.slice(0, split)) : null;
   return isDict(secret) ? (secret.get(path.slice(split + 1)) ?? null) : read(path.replace('?', '/'));
 }
