@@ -52,15 +52,14 @@ export class Client {
     const download = reply.headers['x-saltern-download'];
     if (typeof download === 'string') {
       const key = String(reply.headers[DOWNLOAD_KEY_HEADER]);
-      return unpackPlain(unsealDownload(await this.transfer('GET', download), key)) as Output<Path>;
+      return unpackPlain(unsealDownload(await this.#download(download), key)) as Output<Path>;
     }
     if (!reply.headers['content-type']?.startsWith(MSGPACK)) throw this.#stranger(reply);
     return unpackPlain(reply.body) as Output<Path>;
   }
 
-  /** Reads or writes a presigned URL. */
-  async transfer(method: 'GET' | 'PUT', url: string, body?: Uint8Array): Promise<Buffer> {
-    const reply = await this.#send({ method, url, body }, true);
+  async #download(url: string): Promise<Buffer> {
+    const reply = await this.#send({ method: 'GET', url }, true);
     if (reply.status >= 300) throw new NoMasterError(`the bucket answered ${reply.status}`);
     return reply.body;
   }

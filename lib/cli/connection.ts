@@ -1,6 +1,7 @@
 /** Finds the master, and how to prove who is calling. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isLoopback, parseEndpoint } from '../link/http.ts';
 import { messageOf, NoMasterError, UsageError } from './errors.ts';
 import type { ConnectionOptions } from './options.ts';
 
@@ -53,13 +54,12 @@ async function endpointOfStack(stack: string): Promise<string> {
   return endpoint;
 }
 
-function parseEndpoint(text: string): { endpoint: string; loopback: boolean } {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(url?.hostname ?? '');
-  if (!url || !(url.protocol === 'https:' || (url.protocol === 'http:' && loopback))) {
-    throw new UsageError(`the endpoint ${text} is not an https:// URL`, '`cdk deploy` prints it as Endpoint.');
+function checkedEndpoint(text: string): string {
+  try {
+    return parseEndpoint(text);
+  } catch (error) {
+    throw new UsageError(messageOf(error), '`cdk deploy` prints it as Endpoint.');
   }
-  return { endpoint: url.origin + url.pathname.replace(/\/+$/, ''), loopback };
 }
 
 /** Any flag beats the environment, so that a forgotten variable never sends a job to the wrong fleet. */
@@ -78,9 +78,10 @@ export async function findMaster(options: ConnectionOptions): Promise<Connection
       'Start one with `saltern local --config DIR`, or name a master with --endpoint, --stack or --state.',
     );
   }
-  const { endpoint, loopback } = parseEndpoint(address);
-  const local = loopback ? findLocal(state) : undefined;
+  const endpoint = checkedEndpoint(address);
+  const url = new URL(endpoint);
+  const local = isLoopback(url) ? findLocal(state) : undefined;
   if (local?.endpoint === endpoint) return local;
   const { awsSigner } = await import('./signature.ts');
-  return { endpoint, authorize: await awsSigner(new URL(endpoint)) };
+  return { endpoint, authorize: await awsSigner(url) };
 }

@@ -1,4 +1,4 @@
-import { formatDuration } from '../master/config/duration.ts';
+import { formatDuration } from '../master/time.ts';
 import { splitKeywords } from '../salt/arguments.ts';
 import { repr, str } from '../salt/python/text.ts';
 import type { Value } from '../salt/value.ts';

@@ -22,14 +22,18 @@ export interface HttpReply {
   body: Buffer;
 }
 
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}
+
 /** Checks a master's URL, and gives it without a final slash. */
 export function parseEndpoint(text: string): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
     throw new LinkSetupError(`the endpoint must be an https:// URL, not "${text}"`);
   }
-  if (url.protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
-    throw new LinkSetupError(`${url.origin} would carry the link's secret in clear; use https://`);
+  if (url.protocol === 'http:' && !isLoopback(url)) {
+    throw new LinkSetupError(`${url.origin} would carry credentials in clear; use https://`);
   }
   return url.origin + url.pathname.replace(/\/+$/, '');
 }

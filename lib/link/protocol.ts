@@ -78,7 +78,6 @@ export const claimReply = z.object({
 export type ClaimReply = z.infer<typeof claimReply>;
 
 export const uploadRequest = z.object({ bytes: z.int().positive() });
-export type UploadRequest = z.infer<typeof uploadRequest>;
 
 /** PUT exactly that many bytes to `url`, then name `upload` in the request's header. */
 export const uploadReply = z.object({ upload: z.string(), url: z.string() });

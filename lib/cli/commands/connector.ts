@@ -1,4 +1,3 @@
-import { X509Certificate } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
@@ -94,15 +93,17 @@ async function moduleDirsIn(configDir: string, ours: string): Promise<string[]> 
   return dirs;
 }
 
-/** Only the certificates, so that a private key in the same file goes nowhere. */
 async function readCertificates(file: string): Promise<string> {
-  const blocks = (await readText(file)).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  if (!blocks) throw new UsageError(`${file} holds no PEM certificate`);
+  const { certificatesIn } = await import('../../master/outbound/settings.ts');
+  const text = await readText(file);
+  let certificates: string;
   try {
-    return blocks.map((block) => new X509Certificate(block).toString()).join('');
+    certificates = certificatesIn(text);
   } catch {
     throw new UsageError(`a certificate in ${file} is damaged`);
   }
+  if (!certificates) throw new UsageError(`${file} holds no PEM certificate`);
+  return certificates;
 }
 
 function checkedProxy(url: string): string {

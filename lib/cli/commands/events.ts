@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { formatDuration } from '../../master/config/duration.ts';
-import { HOUR } from '../../master/time.ts';
+import { formatDuration, HOUR } from '../../master/time.ts';
 import { formatJson } from '../../salt/output/json.ts';
 import { printableLine } from '../../salt/output/text.ts';
 import type { Loose } from '../../salt/value.ts';

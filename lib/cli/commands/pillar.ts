@@ -20,8 +20,8 @@ interface PillarOptions extends MasterOptions {
 export function register(program: Command): void {
   masterCommand(program, 'pillar [id]')
     .description("print a minion's pillar as the master renders it now, or the full error")
-    .option('--pillarenv <env>', 'in place of the pillarenv that the minion last sent')
-    .option('--saltenv <env>', 'in place of the saltenv that the minion last sent')
+    .option('--pillarenv <env>', "in place of the minion's own pillarenv")
+    .option('--saltenv <env>', "in place of the minion's own saltenv")
     .option('--compare <file>', "compare every minion's pillar with a dump from the old master; no value is printed")
     .addHelpText(
       'after',

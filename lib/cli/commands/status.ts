@@ -51,7 +51,8 @@ async function check(options: MasterOptions): Promise<void> {
 function settle(drop: boolean) {
   return async (options: MasterOptions & { yes?: boolean }): Promise<void> => {
     const client = await connect(options);
-    if (drop) await confirm('Failed reactions and retirements will be given up for good. Proceed?', options);
+    if (drop)
+      await confirm('Failed reactions, retirements and Consul removals will be given up for good. Proceed?', options);
     const reply = await client.call('push/retry', { drop }, { repeatable: true });
     await show(options, reply, () => print(`${drop ? 'Dropped' : 'Retrying'} ${count(reply.count, 'failed task')}.`));
   };
@@ -68,7 +69,7 @@ export function register(program: Command): void {
     .action(check);
   masterCommand(status, 'retry').description('replay the work that failed').action(settle(false));
   masterCommand(status, 'drop')
-    .description('give up the reactions and retirements that failed')
+    .description('give up the reactions, retirements and Consul removals that failed')
     .option('-y, --yes', 'do not ask first')
     .action(settle(true));
 }

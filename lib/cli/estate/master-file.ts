@@ -2,10 +2,11 @@ import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { KeyPath } from '../../master/config/fields.ts';
 import { equals } from '../../salt/python/compare.ts';
+import { isGlob } from '../../salt/targeting/glob.ts';
 import { type Dict, isDict, textOf, type Value } from '../../salt/value.ts';
 import { keyLine, parseYaml } from '../../salt/yaml/index.ts';
 import { type Findings, fault, type Place } from './findings.ts';
-import { type EstatePaths, hasGlob } from './paths.ts';
+import type { EstatePaths } from './paths.ts';
 import { readText } from './text.ts';
 
 interface ConfigFile {
@@ -81,7 +82,7 @@ export class MasterFile {
       const matches = text ? this.paths.glob(text, dirname(from)) : [];
       if (required && matches.length === 0) {
         this.findings.add(
-          hasGlob(text) ? 'warning' : 'error',
+          isGlob(text) ? 'warning' : 'error',
           this.#includeLine(from),
           `include '${text}' matches no file`,
         );

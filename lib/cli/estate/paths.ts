@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
-import { fnmatch } from '../../salt/targeting/glob.ts';
+import { fnmatch, isGlob } from '../../salt/targeting/glob.ts';
 import { UsageError } from '../errors.ts';
 
 /** `FROM=TO` pairs: what the config calls FROM is TO on this machine. */
@@ -57,10 +57,6 @@ export class EstatePaths {
   }
 }
 
-export function hasGlob(path: string): boolean {
-  return /[*?[]/.test(path);
-}
-
 export function isWithin(dir: string, path: string): boolean {
   const below = relative(dir, path);
   return below !== '..' && !below.startsWith(`..${sep}`) && !isAbsolute(below);
@@ -72,7 +68,7 @@ function expandHome(path: string): string {
 
 function matchPart(dir: string, part: string): string[] {
   if (existsSync(join(dir, part))) return [join(dir, part)];
-  if (!hasGlob(part) || !existsSync(join(dir, sep))) return [];
+  if (!isGlob(part) || !existsSync(join(dir, sep))) return [];
   return readdirSync(dir)
     .filter((name) => fnmatch(name, part) && (part.startsWith('.') || !name.startsWith('.')))
     .map((name) => join(dir, name));

@@ -1,8 +1,7 @@
 import type { Config } from '../../master/config/config.ts';
 import { ANY_ENV, type SourceFile } from '../../master/releases/tree.ts';
-import { fnmatch } from '../../salt/targeting/glob.ts';
+import { fnmatch, isGlob } from '../../salt/targeting/glob.ts';
 import { isFolder, type LocalFile } from './listing.ts';
-import { hasGlob } from './paths.ts';
 import type { Reading } from './reading.ts';
 import { type Environments, readSource, sorted } from './trees.ts';
 
@@ -21,7 +20,7 @@ export async function readReactor(
         const found = served ? findServed(entry, fileServer) : findLocal(entry, reading);
         if (found.length === 0) {
           const reason = served ? `${entry} is not on the file server` : reading.paths.missing(entry);
-          const level = hasGlob(entry.replace(/\?saltenv=.*/, '')) ? 'warning' : 'error';
+          const level = isGlob(entry.replace(/\?saltenv=.*/, '')) ? 'warning' : 'error';
           reading.say(level, ['reactor', index, tag, position], `reactor: ${reason}`);
         }
         for (const local of found) sources.set(local.file, await readSource(reading, local));

@@ -4,9 +4,8 @@ import { join, posix } from 'node:path';
 import { PillarSources } from '../../master/releases/sources.ts';
 import { ANY_ENV, type SourceFile, SourceTree } from '../../master/releases/tree.ts';
 import { compileRegex } from '../../salt/python/regex.ts';
-import { fnmatch } from '../../salt/targeting/glob.ts';
+import { fnmatch, isGlob } from '../../salt/targeting/glob.ts';
 import { isFolder, Listing, type LocalFile, NO_RULES, type WalkRules, walk } from './listing.ts';
-import { hasGlob } from './paths.ts';
 import type { Reading } from './reading.ts';
 import type { PillarRepo, Remotes } from './remotes.ts';
 import { readBytes } from './text.ts';
@@ -128,7 +127,7 @@ async function readRoots(reading: Reading, key: RootsKey): Promise<Map<string, L
       paths.used.add(paths.resolve(root));
       const reason = paths.glob(root).length > 0 ? `${root} is not a folder` : paths.missing(root);
       // Salt's own sample config lists the SPM folders, which few masters have.
-      const harmless = hasGlob(root) || root.startsWith('/srv/spm/');
+      const harmless = isGlob(root) || root.startsWith('/srv/spm/');
       reading.say(harmless ? 'warning' : 'error', [key, env, index], `${key}: ${reason}`);
     }
     environments.set(env, await list(roots.filter((root) => !variable(root))));

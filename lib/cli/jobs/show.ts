@@ -1,4 +1,4 @@
-import { formatDuration } from '../../master/config/duration.ts';
+import { formatDuration } from '../../master/time.ts';
 import { type Loose, listOf, toValue } from '../../salt/value.ts';
 import { unpack } from '../../salt/wire/msgpack.ts';
 import type { Output } from '../client.ts';

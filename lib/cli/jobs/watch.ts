@@ -1,5 +1,5 @@
 /** What the terminal shows while a job runs. */
-import { formatDuration } from '../../master/config/duration.ts';
+import { formatDuration } from '../../master/time.ts';
 import { EXIT } from '../errors.ts';
 import type { PatientReader } from '../patience.ts';
 import { note, progress, warn } from '../terminal.ts';

@@ -2,6 +2,7 @@
 import type { Algorithms } from '../../salt/wire/rsa.ts';
 import type { ConsulConfig } from '../consul/config.ts';
 import { DEFAULT_PILLAR_CONFIG, type PillarConfig } from '../pillar/config.ts';
+import { DAY } from '../time.ts';
 import type { VaultConfig } from '../vault/config.ts';
 import { type StateOptions, stateKeys } from './state-options.ts';
 
@@ -83,8 +84,6 @@ export interface Config {
   consul?: ConsulConfig;
 }
 
-const DAY_MS = 24 * 3600_000;
-
 /** In force until the first push. */
 export const DEFAULT_CONFIG: Config = {
   keys: {
@@ -96,7 +95,7 @@ export const DEFAULT_CONFIG: Config = {
     autosignScopes: true,
     maxMinions: 0,
     minimumAuthVersion: 3,
-    publishSessionMs: DAY_MS,
+    publishSessionMs: DAY,
     rotateAesKey: true,
     requestTtlMs: 0,
     authEvents: true,
@@ -104,7 +103,7 @@ export const DEFAULT_CONFIG: Config = {
     masterSignPubkey: false,
     publishSigning: 'PKCS1v15-SHA1',
   },
-  jobs: { keepMs: DAY_MS, startupRetries: 0 },
+  jobs: { keepMs: DAY, startupRetries: 0 },
   nodegroups: {},
   reactor: [],
   peer: [],

@@ -116,7 +116,7 @@ export function parseKeys<T extends z.ZodObject>(
   return Object.fromEntries(parsed);
 }
 
-export function showPath(path: KeyPath): string {
+function showPath(path: KeyPath): string {
   return path.filter((key) => typeof key === 'string').join('.');
 }
 

@@ -28,7 +28,7 @@ export const IGNORED: readonly IgnoredKeys[] = [
   },
   {
     why: 'a link holds the sockets: give ports and transport to `saltern relay` or `saltern local`',
-    keys: names('interface ipv6 publish_port ret_port transport tcp_keepalive*'),
+    keys: names('interface ipv6 publish_port ret_port transport zmq_filtering tcp_keepalive*'),
   },
   {
     why: 'logs and metrics go to CloudWatch',
@@ -161,7 +161,7 @@ export const REFUSED: readonly RefusedKeys[] = [
     instead: 'keep `minimum_auth_version: 3`, under which every request is bound to the key of its sender',
   },
   {
-    keys: names('ssl disable_aes_with_tls zmq_filtering discovery auth_mode'),
+    keys: names('ssl disable_aes_with_tls discovery auth_mode'),
     instead: "links speak Salt's plain zeromq and tcp. Turn it off here and on the minions",
   },
   {

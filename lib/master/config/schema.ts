@@ -1,5 +1,6 @@
 /** The keys that Saltern acts on, with Salt's defaults. */
 import * as z from 'zod';
+import { MINUTE } from '../time.ts';
 import type { PeerRule, ReapingConfig } from './config.ts';
 import { count, name, off, on, oneOrMore, regex, repacked, time } from './fields.ts';
 
@@ -123,8 +124,6 @@ const scopes = z.preprocess(
   ),
 );
 
-const FIVE_MINUTES = 300_000;
-
 /** The blocks under `saltern:` that are parsed here. */
 export const salternKeys = z.object({
   open_mode: scopes.default([]),
@@ -151,7 +150,7 @@ export const salternKeys = z.object({
     .transform(
       ({ after, every, max_share, action }): ReapingConfig => ({
         afterMs: after,
-        everyMs: every ?? Math.min(FIVE_MINUTES, after / 8),
+        everyMs: every ?? Math.min(5 * MINUTE, after / 8),
         maxShare: max_share,
         action,
       }),

@@ -86,7 +86,7 @@ async function consultAgent(
 
 async function lookAgainLater({ master, settings }: Consul, node: CatalogNode, service?: string): Promise<void> {
   const dueAt = master.now() + settings.verifyAfterSeconds * SECOND;
-  const item = { node: node.Node, nodeId: node.ID, service, round: 0, dueAt };
+  const item = { node: node.Node, nodeId: node.ID, service, round: 0, dueAt, expiresAt: dueAt };
   await master.store.put(RECHECK, item);
   await prompt(master, RECHECK, item);
 }

@@ -25,7 +25,8 @@ async function deregister(master: Master, { args, config, sender, once }: Runner
   const { minion, node } = given;
   if (minion != null && node != null) throw new Refusal('give node or minion, not both');
   const removal = removalOf({ ...given, node: minion == null ? node : nodeNameOf(settings, String(minion)) });
-  await schedule(master, REMOVAL, { id: once, removal, dueAt: master.now() });
+  const now = master.now();
+  await schedule(master, REMOVAL, { id: once, removal, dueAt: now, expiresAt: now });
   return { node: removal.node, scheduled: true };
 }
 

@@ -23,6 +23,7 @@ const MAX_ROUNDS = 3;
 
 const removeForReactor: Task<RemovalItem> = {
   kind: REMOVAL,
+  droppable: true,
   describe: ({ removal }) =>
     `remove ${'all' in removal ? 'node' : `${removal.service} on`} ${removal.node} from Consul`,
   async step(master, { removal }) {
@@ -33,6 +34,7 @@ const removeForReactor: Task<RemovalItem> = {
 
 const recheck: Task<RecheckItem> = {
   kind: RECHECK,
+  droppable: true,
   describe: ({ node, service }) =>
     `verify that ${service === undefined ? 'node' : `${service} on`} ${node} is gone from Consul`,
   async step(master, { node: name, nodeId, service, round }) {

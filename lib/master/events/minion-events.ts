@@ -5,6 +5,7 @@ import { markPresent } from '../jobs/answers.ts';
 import { readAttempt } from '../jobs/records.ts';
 import { watchBoot } from '../jobs/startup.ts';
 import type { Master } from '../master.ts';
+import { settleEnvironments } from '../minion-data/minion-data.ts';
 import { inParallel } from '../parallel.ts';
 import type { Command, MinionRequest } from '../requests/request.ts';
 import { notice } from '../work/notices.ts';
@@ -35,6 +36,7 @@ async function takeStart(master: Master, { config, sender }: MinionRequest): Pro
     markPresent(master, sender.id),
     watchBoot(master, config, sender.id),
     noteMinionStart(master, config, sender),
+    settleEnvironments(master, sender.id),
   ]);
 }
 

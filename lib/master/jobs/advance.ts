@@ -1,5 +1,5 @@
 /** What a target needs next: a pure function of its item, its job and the time. */
-import { backoff, HOUR, MINUTE, SECOND, spoken } from '../time.ts';
+import { backoff, formatDuration, HOUR, MINUTE, SECOND } from '../time.ts';
 import type { Job } from './job.ts';
 import { type Advance, advanceQueued, type Facts } from './queueing.ts';
 import { again, ended, isEnded, isFinal, type Target, withoutRetry } from './target.ts';
@@ -34,7 +34,8 @@ function advanceSent(target: Target, job: Job, { now, accepted }: Facts): Advanc
   const end = (next: Target): Advance => ({ target: next, effects: [] });
   if (job.cancelled) return end(ended(target, 'cancelled', `cancelled by ${job.cancelled.by}`, now));
   const deadline = deadlineOf(target, job);
-  if (now >= deadline) return end(ended(target, 'timed-out', `no return within ${spoken(job.deadlineMs ?? 0)}`, now));
+  if (now >= deadline)
+    return end(ended(target, 'timed-out', `no return within ${formatDuration(job.deadlineMs ?? 0)}`, now));
   if (!accepted) return end(ended(target, 'lost', 'its key is no longer accepted', now));
 
   if (missing && missing.at - missing.since >= (job.mayQueue ? QUEUED_RUN_MS : RETURN_MS)) {

@@ -1,6 +1,6 @@
 /** The life of a target until it is sent. */
 import type { Link } from '../links/link.ts';
-import { backoff, MINUTE, SECOND, spoken } from '../time.ts';
+import { backoff, formatDuration, MINUTE, SECOND } from '../time.ts';
 import type { Job } from './job.ts';
 import { again, ended, type Repeats, type Target, withoutRetry } from './target.ts';
 
@@ -53,7 +53,9 @@ function lapsed(target: Target, job: Job, { now, accepted, linkBusyAt }: Omit<Fa
     return isOver ? ended(target, 'undelivered', reason, now) : undefined;
   }
   if (now >= target.queuedAt + job.waitOnlineMs) {
-    return withoutRetry(ended(target, 'undelivered', `it did not come online within ${spoken(job.waitOnlineMs)}`, now));
+    return withoutRetry(
+      ended(target, 'undelivered', `it did not come online within ${formatDuration(job.waitOnlineMs)}`, now),
+    );
   }
   const forgotten = { presentAt: undefined, link: undefined, mailed: undefined, called: undefined };
   return target.presentAt !== undefined && isOver ? { ...target, ...forgotten } : undefined;

@@ -4,8 +4,8 @@ import type { Config } from '../config/config.ts';
 import { Refusal } from '../errors.ts';
 import { acceptedIds, readMinions } from '../keys/fleet.ts';
 import type { Master } from '../master.ts';
+import { readMinionData } from '../minion-data/minion-data.ts';
 import { chunks } from '../parallel.ts';
-import { readMinionData } from '../pillar/minion-data.ts';
 
 export interface TargetSpec {
   expression: string | string[];

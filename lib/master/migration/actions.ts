@@ -7,9 +7,9 @@ import { listMinions } from '../keys/fleet.ts';
 import { adoptMasterKey, masterKey } from '../keys/master-key.ts';
 import type { Master } from '../master.ts';
 import { storeMine } from '../mine/mine.ts';
+import { readMinionData, storeMinionData } from '../minion-data/minion-data.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { inParallel } from '../parallel.ts';
-import { readMinionData, storeMinionData } from '../pillar/minion-data.ts';
 import { bytes } from '../releases/chunks.ts';
 
 const packedDict = bytes.transform((packed) => dictOf(unpack(packed)));

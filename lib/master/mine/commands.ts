@@ -1,7 +1,7 @@
 import { truthy } from '../../salt/python/compare.ts';
 import { isDict } from '../../salt/value.ts';
 import { Refusal } from '../errors.ts';
-import { reviseKept } from '../pillar/kept.ts';
+import { reviseKept } from '../minion-data/kept.ts';
 import type { Command } from '../requests/request.ts';
 import { mayAsk } from './access.ts';
 import { forgetMine, MINE, storeMine } from './mine.ts';

@@ -1,7 +1,7 @@
 /** What each minion has put in the mine: by function name, a value or a value with its own ACL. */
 import type { Dict } from '../../salt/value.ts';
 import type { Master } from '../master.ts';
-import { defineKept, forgetKept, reviseKept } from '../pillar/kept.ts';
+import { defineKept, forgetKept, reviseKept } from '../minion-data/kept.ts';
 
 export const MINE = defineKept('mine');
 

@@ -5,8 +5,8 @@ import { type Dict, listOf } from '../../salt/value.ts';
 import type { Config } from '../config/config.ts';
 import { resolveTarget } from '../jobs/targeting.ts';
 import type { Master } from '../master.ts';
-import { readKept } from '../pillar/kept.ts';
-import { readMinionData } from '../pillar/minion-data.ts';
+import { readKept } from '../minion-data/kept.ts';
+import { readMinionData } from '../minion-data/minion-data.ts';
 import { expressionOf, visibleData } from './access.ts';
 import { MINE } from './mine.ts';
 

@@ -9,7 +9,7 @@ import { type Master, messageOf } from '../master.ts';
 import { inParallel } from '../parallel.ts';
 import { watches } from '../reaping/watch.ts';
 import { currentConfig, currentRelease } from '../releases/current.ts';
-import { MINUTE, SECOND, spoken } from '../time.ts';
+import { formatDuration, MINUTE, SECOND } from '../time.ts';
 import { checkVault } from '../vault/status.ts';
 import { listNotices } from '../work/notices.ts';
 import { REACTOR_TASKS } from '../work/reactor-tasks.ts';
@@ -47,13 +47,13 @@ const CHECKS: Record<string, (master: Master) => Promise<Finding | Check[]>> = {
     const at = await lastSweptAt(master);
     if (at === undefined) return { ok: false, detail: 'the sweep has not run yet' };
     const ago = master.now() - at;
-    return { ok: ago <= 3 * master.tickMs + 10 * SECOND, detail: `the sweep last ran ${spoken(ago)} ago` };
+    return { ok: ago <= 3 * master.tickMs + 10 * SECOND, detail: `the sweep last ran ${formatDuration(ago)} ago` };
   },
   queues: (master) =>
     inParallel(QUEUES, async (queue) => {
       const due = await dueWork(master, queue, master.now());
       const waited = await backlogMs(master, due);
-      const detail = waited < SECOND ? 'no backlog' : `${due.length} due, the oldest for ${spoken(waited)}`;
+      const detail = waited < SECOND ? 'no backlog' : `${due.length} due, the oldest for ${formatDuration(waited)}`;
       return { name: `${queue} queue`, ok: waited < MAX_BACKLOG_MS, detail };
     }),
   async reaper(master) {
@@ -62,7 +62,7 @@ const CHECKS: Record<string, (master: Master) => Promise<Finding | Check[]>> = {
     const paused = (await master.store.get(watches, {}))?.item.paused;
     if (paused)
       return { ok: false, detail: `paused: ${paused.reason}; see \`saltern reap --dry-run\`, then --confirm` };
-    return { ok: true, detail: `removes minions after ${spoken(reaping.afterMs)} of silence` };
+    return { ok: true, detail: `removes minions after ${formatDuration(reaping.afterMs)} of silence` };
   },
   // A relay that has been taken out of service is no fault of the master, so one that is down is only reported.
   relays: async (master) =>
@@ -70,7 +70,7 @@ const CHECKS: Record<string, (master: Master) => Promise<Finding | Check[]>> = {
       const lastAt = relay.claimedAt ?? relay.enrolledAt;
       const detail = (await ring(master, relay))
         ? `connected, with ${relay.subscribers} ${relay.subscribers === 1 ? 'subscriber' : 'subscribers'} at its last claim`
-        : `not connected; last heard from ${spoken(master.now() - lastAt)} ago`;
+        : `not connected; last heard from ${formatDuration(master.now() - lastAt)} ago`;
       return { name: `relay ${relay.name}`, ok: true, detail };
     }),
   vault: checkVault,

@@ -54,12 +54,15 @@ export const verify = z.union([z.boolean(), z.string().trim().min(1)]);
 export function trustOf(setting: z.infer<typeof verify> | null | undefined, readFile: ReadFile): Trust {
   if (typeof setting !== 'string') return setting ?? true;
   if (setting === 'default') return true;
-  const text = setting.includes('-----BEGIN') ? setting : readFile(setting);
-  const certificates = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  if (!certificates) throw new Error('holds no PEM certificate');
-  return {
-    ca: certificates.map((pem) => new X509Certificate(pem.replace(/[ \t]*\r?\n\s*/g, '\n')).toString()).join(''),
-  };
+  const ca = certificatesIn(setting.includes('-----BEGIN') ? setting : readFile(setting));
+  if (!ca) throw new Error('holds no PEM certificate');
+  return { ca };
+}
+
+/** Only the certificates, so that a private key in the same file goes nowhere. A damaged one throws. */
+export function certificatesIn(text: string): string {
+  const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  return blocks.map((pem) => new X509Certificate(pem.replace(/[ \t]*\r?\n\s*/g, '\n')).toString()).join('');
 }
 
 export function findingsOf(error: z.ZodError, at: Finding['path']): Finding[] {

@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { pack } from '../../salt/wire/msgpack.ts';
 import { Refusal } from '../errors.ts';
+import { readMinionData } from '../minion-data/minion-data.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { attemptPillar } from './attempt.ts';
-import { readMinionData } from './minion-data.ts';
 
 export const pillarActions = {
   /** It shows secrets, so it is not in the scope `read`. Gives the packed pillar, or every error in full. */

@@ -18,7 +18,12 @@ export async function attemptPillar(master: Master, request: PillarRequest): Pro
   }
 }
 
-export function requestOf(id: string, load: Dict): PillarRequest {
+export interface MinionsRequest extends PillarRequest {
+  /** It comes from `saltutil.refresh_pillar`, and so names the daemon's own environments. */
+  readonly isRefresh: boolean;
+}
+
+export function requestOf(id: string, load: Dict): MinionsRequest {
   const override = load.get('pillar_override');
   return {
     id,
@@ -26,6 +31,7 @@ export function requestOf(id: string, load: Dict): PillarRequest {
     saltenv: envOf(load.get('saltenv') ?? load.get('env')),
     pillarenv: envOf(load.get('pillarenv')),
     override: isDict(override) && override.size > 0 ? override : undefined,
+    isRefresh: load.get('clean_cache') === true,
   };
 }
 

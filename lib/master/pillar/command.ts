@@ -7,6 +7,7 @@ import { KEY_BYTES, seal } from '../../salt/wire/seal.ts';
 import { noteSignOfLife } from '../consul/schedule.ts';
 import { masterKey } from '../keys/master-key.ts';
 import type { Master } from '../master.ts';
+import { MINION_DATA } from '../minion-data/minion-data.ts';
 import type { Command, MinionRequest, Reply } from '../requests/request.ts';
 import { stash, unstash } from '../store/stash.ts';
 import { MINUTE, SECOND } from '../time.ts';
@@ -14,7 +15,6 @@ import { prompt, schedule } from '../work/prompt.ts';
 import { attemptPillar, outageText, requestOf } from './attempt.ts';
 import { conclude } from './conclude.ts';
 import { SourceFailed } from './errors.ts';
-import { MINION_DATA } from './minion-data.ts';
 import { nextTry, PENDING, type Pending } from './pending.ts';
 
 const WAIT: Reply = { againInSeconds: 1 };

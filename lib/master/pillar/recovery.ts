@@ -1,12 +1,12 @@
 /** A minion that was refused its pillar is told to refresh once the pillar can be had again. */
 import { publishJob } from '../jobs/publish.ts';
 import type { Master } from '../master.ts';
+import { readMinionData } from '../minion-data/minion-data.ts';
 import { defineKind, type Item } from '../store/kind.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../time.ts';
 import { prompt } from '../work/prompt.ts';
 import type { Task } from '../work/task.ts';
 import { attemptPillar } from './attempt.ts';
-import { readMinionData } from './minion-data.ts';
 
 interface Recovery extends Item {
   id: string;
@@ -18,7 +18,7 @@ const RECOVERY = defineKind<Recovery, 'id'>('pillar-recovery', ({ id }) => [id, 
 const GIVE_UP_MS = 7 * DAY;
 
 /** A quarter of the outage so far: a short one ends promptly, and a long one costs the source little. */
-export function recoveryPause(outageMs: number, random: number): number {
+function recoveryPause(outageMs: number, random: number): number {
   return Math.min(5 * MINUTE, Math.max(2 * SECOND, outageMs / 4)) * (0.75 + random / 2);
 }
 

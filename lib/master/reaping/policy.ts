@@ -3,7 +3,7 @@ import type { ReapingConfig } from '../config/config.ts';
 import type { Minion } from '../keys/minion.ts';
 import type { Link } from '../links/link.ts';
 import { groupBy } from '../parallel.ts';
-import { DAY, MINUTE, SECOND, spoken } from '../time.ts';
+import { DAY, formatDuration, MINUTE, SECOND } from '../time.ts';
 import { type Span, timeOutside, touches } from './spans.ts';
 import { RECONNECT_MS, type Watch } from './watch.ts';
 
@@ -68,8 +68,8 @@ export function judge(minion: Minion, circumstances: Circumstances): Verdict {
   const { silentMs, excused } = weigh(minion, circumstances);
   const excusedMs = now - (minion.seenAt ?? minion.since) - silentMs;
   const quiet =
-    `${minion.seenAt === undefined ? 'never heard from, for' : 'quiet for'} ${spoken(silentMs)} of ${spoken(afterMs)}` +
-    (excusedMs >= Math.max(SECOND, afterMs / 100) ? ` (and ${spoken(excusedMs)} excused)` : '');
+    `${minion.seenAt === undefined ? 'never heard from, for' : 'quiet for'} ${formatDuration(silentMs)} of ${formatDuration(afterMs)}` +
+    (excusedMs >= Math.max(SECOND, afterMs / 100) ? ` (and ${formatDuration(excusedMs)} excused)` : '');
   // Probing starts early, so that minions which died together are all under question before the first is due.
   if (silentMs < afterMs / 3) return { action: 'keep', reason: quiet, suspect: false };
 

@@ -7,7 +7,7 @@ import { type SourceFile, SourceTree } from './tree.ts';
 
 export const RELEASE_FORMAT = 1;
 
-export const gitCommit = z.object({ remote: z.string(), ref: z.string(), commit: z.string() });
+const gitCommit = z.object({ remote: z.string(), ref: z.string(), commit: z.string() });
 export type GitCommit = z.infer<typeof gitCommit>;
 
 /** The root of a release. It is small: the file index and the pillar are named by their chunks and read when needed. */

@@ -2,7 +2,7 @@ import type { Config } from '../config/config.ts';
 import { removeConsulNode } from '../consul/retirement.ts';
 import { minions } from '../keys/minion.ts';
 import { forgetMine } from '../mine/mine.ts';
-import { forgetMinionData } from '../pillar/minion-data.ts';
+import { forgetMinionData } from '../minion-data/minion-data.ts';
 import { revokeVaultTokens } from '../vault/retirement.ts';
 import type { Task } from '../work/task.ts';
 import { type Retirement, retirements } from './retirement.ts';

@@ -5,7 +5,7 @@ import { singleFlight } from '../outbound/single-flight.ts';
 import { SourceFailed } from '../pillar/errors.ts';
 import { readCredential } from '../releases/credentials.ts';
 import { defineKind, type Item } from '../store/kind.ts';
-import { DAY, MINUTE, SECOND, spoken } from '../time.ts';
+import { DAY, formatDuration, MINUTE, SECOND } from '../time.ts';
 import { bodyOf, type Pass, type VaultClient } from './client.ts';
 import type { VaultCredentials, VaultLogin } from './config.ts';
 import { endOf, grant, NEVER, passOf } from './grant.ts';
@@ -93,7 +93,8 @@ export class Login {
       const live = session && session.token !== dead?.token && now + 5 * SECOND < session.endsAt ? session : undefined;
       const paused = refusal !== undefined && now < refusal.until;
       if (live && (now < live.renewAt || now < busyUntil || paused)) return live;
-      if (paused) throw new SourceFailed(`${refusal.message}. The next try is in ${spoken(refusal.until - now)}`);
+      if (paused)
+        throw new SourceFailed(`${refusal.message}. The next try is in ${formatDuration(refusal.until - now)}`);
       if (now >= busyUntil && (await master.store.replace(LOGIN, stored, { ...item, busyUntil: now + BUSY_MS }))) {
         return this.#refresh(login, { ...item, session: live });
       }

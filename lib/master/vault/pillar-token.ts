@@ -52,6 +52,6 @@ export function pillarToken(vault: Vault, subject: Subject, dead?: PillarToken):
 }
 
 /** A minion waits a minute for its pillar, and the token should last that out. */
-export function nearsItsEnd({ issuedAt, endsAt }: Pass, now: number): boolean {
+function nearsItsEnd({ issuedAt, endsAt }: Pass, now: number): boolean {
   return endsAt - now < Math.min(MINUTE, (endsAt - issuedAt) / 4);
 }

@@ -12,7 +12,8 @@ export const revokeVaultTokens: RetirementStep = {
     if (!(await currentConfig(master)).vault) return undefined;
     if (await revokeSome(master, retiree)) return { againInMs: 0 };
     const { id, incarnation, retiredAt } = retiree;
-    await schedule(master, REVOCATION, { id, incarnation, retiredAt, dueAt: master.now() + MINUTE });
+    const dueAt = master.now() + MINUTE;
+    await schedule(master, REVOCATION, { id, incarnation, retiredAt, dueAt, expiresAt: dueAt });
     return undefined;
   },
 };

@@ -23,7 +23,7 @@ export const REVOCATION = defineKind<RevocationItem, 'id' | 'incarnation'>(
 /** As many as surely fit in one worker's lease. */
 const PAGE = 200;
 
-export function belongsTo(retiree: Retiree, token: AccessorItem): boolean {
+function belongsTo(retiree: Retiree, token: AccessorItem): boolean {
   if (token.incarnation !== undefined) return token.incarnation === retiree.incarnation;
   return !retiree.hasSuccessor || token.issuedAt <= retiree.retiredAt;
 }

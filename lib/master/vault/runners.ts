@@ -1,12 +1,13 @@
 /** The `peer_run` functions through which saltext-vault, Salt 3007 and Salt 3006 ask the master for a token. */
+import type { PillarRequest } from '../../salt/pillar/index.ts';
 import { truthy } from '../../salt/python/compare.ts';
 import { type Dict, type Loose, toPlain, type Value } from '../../salt/value.ts';
 import { noteSignOfLife } from '../consul/schedule.ts';
 import { Refusal } from '../errors.ts';
 import type { Master } from '../master.ts';
+import { readMinionData } from '../minion-data/minion-data.ts';
 import { findingsOf } from '../outbound/settings.ts';
 import { SourceFailed, SourceUnavailable } from '../pillar/errors.ts';
-import { readMinionData } from '../pillar/minion-data.ts';
 import type { Runner, RunnerCall } from '../reactor/runner.ts';
 import type { Sender } from '../requests/request.ts';
 import { SECOND } from '../time.ts';
@@ -56,15 +57,18 @@ async function orderOf({ vault, sender }: Asking, wishes: unknown): Promise<Orde
   const needsPillar = drawsOn('pillar', settings);
   const [data] = needsPillar || drawsOn('grains', settings) ? await readMinionData(master, [id]) : [];
   const grains = data?.grains ?? new Map([['id', id]]);
-  const pillar = needsPillar ? await pillarOf(master, id, grains) : new Map();
+  const pillar = needsPillar
+    ? await pillarOf(master, { id, grains, saltenv: data?.saltenv, pillarenv: data?.pillarenv })
+    : new Map();
   return { subject: { id, grains, pillar }, params: paramsOf(settings, wishes), incarnation, patienceMs: PATIENCE_MS };
 }
 
 /** Rendered afresh, so that a role taken away in a push is gone from the next token. */
-async function pillarOf(master: Master, id: string, grains: Dict): Promise<Dict> {
+async function pillarOf(master: Master, request: PillarRequest): Promise<Dict> {
+  const { id } = request;
   const { renderPillar } = await import('../pillar/render.ts');
   const { PillarFault } = await import('../../salt/pillar/index.ts');
-  return renderPillar(master, { id, grains }, { skipVault: true }).catch((error) => {
+  return renderPillar(master, request, { skipVault: true }).catch((error) => {
     // Its text may quote data that is meant for another minion.
     if (!(error instanceof PillarFault)) throw error;
     throw new Refusal(

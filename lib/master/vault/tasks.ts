@@ -3,6 +3,7 @@ import { REVOCATION, type RevocationItem, revokeSome } from './revocation.ts';
 
 const revokeStragglers: Task<RevocationItem> = {
   kind: REVOCATION,
+  droppable: true,
   describe: ({ id }) => `revoke the last Vault tokens of ${id}`,
   // A successor may have come meanwhile.
   step: async (master, item) =>

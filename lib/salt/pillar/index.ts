@@ -47,7 +47,10 @@ export class PillarFault extends Error {
   }
 }
 
-export function pillarenvOf(request: PillarRequest, settings: PillarSettings): string | undefined {
+export function pillarenvOf(
+  request: Pick<PillarRequest, 'saltenv' | 'pillarenv'>,
+  settings: PillarSettings,
+): string | undefined {
   return request.pillarenv ?? (settings.pillarenv_from_saltenv ? request.saltenv : (settings.pillarenv ?? undefined));
 }
 

@@ -26,7 +26,7 @@ function method(signature: string, body: (text: string, ...args: Py[]) => Py): N
   return define(`self ${signature}`, (self, ...args) => body(self as string, ...args));
 }
 
-export function optionalText(value: Py): string | undefined {
+function optionalText(value: Py): string | undefined {
   return value === null ? undefined : asText(value);
 }
 

@@ -4,7 +4,7 @@
  */
 import { TemplateFault } from '../jinja/index.ts';
 
-export const MAX_FETCHES = 500;
+const MAX_FETCHES = 500;
 
 class Suspension {
   constructor(readonly until: Promise<void>) {}

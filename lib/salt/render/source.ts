@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { SourceError } from '../source-error.ts';
 import type { TemplateSource } from './scope.ts';
 
-export const RENDERERS = ['jinja', 'yaml', 'json', 'gpg'] as const;
+const RENDERERS = ['jinja', 'yaml', 'json', 'gpg'] as const;
 export type Renderer = (typeof RENDERERS)[number];
 
 const OLD_NAMES: Readonly<Record<string, string>> = { yaml_jinja: 'jinja|yaml', json_jinja: 'jinja|json' };

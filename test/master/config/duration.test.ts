@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration } from '../../../lib/master/config/duration.ts';
+import { parseDuration } from '../../../lib/master/config/duration.ts';
+import { formatDuration } from '../../../lib/master/time.ts';
 
 test.each([
   [90, 90_000],

@@ -233,7 +233,7 @@ describe('deadlines and retries', () => {
     a.behave = () => FOR_EVER;
     const jid = await stack.publish('a');
     await stack.pass(62 * SECOND);
-    expect((await stack.results(jid)).a).toMatchObject({ status: 'timed-out', reason: 'no return within 60s' });
+    expect((await stack.results(jid)).a).toMatchObject({ status: 'timed-out', reason: 'no return within 1m' });
   });
 
   test('a late return is kept and marked late, and the status stands', async () => {

@@ -7,7 +7,7 @@ import { importMaster } from '../../../lib/cli/estate/import.ts';
 import { listMinions } from '../../../lib/master/keys/fleet.ts';
 import { findMasterKey, masterKey } from '../../../lib/master/keys/master-key.ts';
 import { migrationActions } from '../../../lib/master/migration/actions.ts';
-import { readMinionData, storeMinionData } from '../../../lib/master/pillar/minion-data.ts';
+import { readMinionData, storeMinionData } from '../../../lib/master/minion-data/minion-data.ts';
 import { dict } from '../../../lib/salt/value.ts';
 import { pack } from '../../../lib/salt/wire/msgpack.ts';
 import { clientOf } from '../../support/estate.ts';

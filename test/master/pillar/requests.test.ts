@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { readMinionData } from '../../../lib/master/pillar/minion-data.ts';
+import { readMinionData } from '../../../lib/master/minion-data/minion-data.ts';
 import { MINUTE, SECOND } from '../../../lib/master/time.ts';
 import { toPlain } from '../../../lib/salt/value.ts';
+import { unpack } from '../../../lib/salt/wire/msgpack.ts';
 import { fakeStack } from '../../support/fake-stack.ts';
 
 const TREE = { 'pillar/top.sls': "base: {'*': [a]}", 'pillar/a.sls': 'os: {{ grains.os }}\nid: {{ grains.id }}' };
@@ -81,6 +82,42 @@ describe('a pillar request', () => {
   it('tells the minion the cause when pillar_safe_render_error is off', async () => {
     const { pillar } = await setUp({}, 'pillar_safe_render_error: False');
     expect(await pillar({ grains: {} })).toEqual({ _errors: [expect.stringMatching(/a.sls:1: .*'os'/)] });
+  });
+});
+
+describe('the pillar that targets a minion', () => {
+  async function withEnvironments() {
+    const files = { 'pillar/top.sls': "{{ saltenv }}: {'*': [a]}", 'pillar/a.sls': 'env: {{ saltenv }}' };
+    const site = await setUp(files, 'pillar_roots: {__env__: [pillar]}');
+    const targeted = async () => (await site.stored()).pillar.get('env');
+    return { ...site, targeted };
+  }
+
+  it('outlasts a one-off request for another environment, whose grains still count', async () => {
+    const { stack, pillar, stored, targeted } = await withEnvironments();
+    expect(await pillar({ pillarenv: 'dev', grains: { os: 'Rocky' } })).toMatchObject({ env: 'dev' });
+    expect([await targeted(), (await stored()).grains.get('os')]).toEqual(['base', 'Rocky']);
+    expect(toPlain(unpack((await stack.call('push/pillar', { id: 'web1' })).pillar))).toMatchObject({ env: 'base' });
+  });
+
+  it('follows a refresh', async () => {
+    const { pillar, targeted } = await withEnvironments();
+    await pillar({ pillarenv: 'dev', clean_cache: true });
+    await pillar({ pillarenv: 'test' });
+    expect(await targeted()).toBe('dev');
+  });
+
+  it('follows a daemon that starts in another environment, but not a one-off before its start', async () => {
+    const { minion, pillar, targeted } = await withEnvironments();
+    await pillar({ pillarenv: 'test' });
+    await pillar();
+    await minion.event('salt/minion/web1/start');
+    expect(await targeted()).toBe('base');
+
+    await pillar({ pillarenv: 'dev' });
+    await minion.event('salt/minion/web1/start');
+    await pillar();
+    expect(await targeted()).toBe('dev');
   });
 });
 

@@ -25,7 +25,7 @@ test('an idle minion behind NAT stays, a held one stays, and a dead one goes aft
   await stack.pass(58 * MINUTE);
   expect(await accepted()).toEqual(['dead', 'held', 'idle']);
   expect(await reasons()).toMatchObject({
-    dead: expect.stringMatching(/quiet for \d\dm of 60m.*probes unanswered/),
+    dead: expect.stringMatching(/quiet for \d\dm( \d+s)? of 1h.*probes unanswered/),
     held: 'held by alice',
   });
   await stack.pass(17 * MINUTE);

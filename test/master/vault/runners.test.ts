@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { storeMinionData } from '../../../lib/master/pillar/minion-data.ts';
+import { storeMinionData } from '../../../lib/master/minion-data/minion-data.ts';
 import { renderPillar } from '../../../lib/master/pillar/render.ts';
 import { currentConfig } from '../../../lib/master/releases/current.ts';
 import { MINUTE, SECOND } from '../../../lib/master/time.ts';
@@ -53,6 +53,15 @@ describe.skipIf(!hasProgram('vault'))('tokens for minions', () => {
     await ask(master, 'web3');
     const [{ policies }] = await vault.tokensOf('web3');
     expect(policies).toEqual(['default', 'saltstack/db', 'saltstack/site/eu', 'saltstack/web']);
+  });
+
+  test("policies come from the minion's own pillarenv", async () => {
+    const files = { 'pillar/top.sls': "{{ saltenv }}: {'*': [roles]}", 'pillar/roles.sls': 'role: {{ saltenv }}' };
+    const roots = { 'master.d/roots.conf': 'pillar_roots: {__env__: [pillar]}' };
+    const master = await estate({ policies: ['saltstack/{pillar[role]}'] }, {}, { ...files, ...roots });
+    await storeMinionData(master, 'staged', { grains: dict({}), pillar: dict({}), pillarenv: 'staging' });
+    await ask(master, 'staged');
+    expect((await vault.tokensOf('staged'))[0].policies).toEqual(['default', 'saltstack/staging']);
   });
 
   test('a pillar that does not render gives no token with fewer policies', async () => {

@@ -16,8 +16,8 @@ export interface Kept extends Item {
 
 export type KeptKind = Kind<Kept, Pick<Kept, 'id'>>;
 
-/** `before` reads the value that is stored, which costs more than leaving it unread. */
-export type Revise = (before: () => Promise<Dict>) => Promise<Dict>;
+/** Gives the new value, or nothing to leave the stored one. `holds` compares with that; `before` reads it, at a cost. */
+export type Revise = (before: () => Promise<Dict>, holds: (value: Dict) => boolean) => Promise<Dict | undefined>;
 
 const MAX_CONFLICTS = 12;
 
@@ -38,10 +38,15 @@ export async function reviseKept(
   revise: Revise,
   known?: { stored: Stored<Kept> | undefined },
 ): Promise<void> {
+  const digestOf = (value: Dict): string => master.keyring.name(pack(value));
   for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
     const before = known && conflicts === 0 ? known.stored : await master.store.get(kind, { id });
-    const value = await revise(async () => (await readValue(master, kind, before)) ?? new Map());
-    const digest = master.keyring.name(pack(value));
+    const value = await revise(
+      async () => (await readValue(master, kind, before)) ?? new Map(),
+      (candidate) => before !== undefined && digestOf(candidate) === before.item.digest,
+    );
+    if (!value) return;
+    const digest = digestOf(value);
     if (digest === before?.item.digest || (!before && value.size === 0)) return;
     const item: Kept = { id, digest, value: await stash(master, value) };
     const written = await master.store.replace(kind, before, item);
