@@ -5,8 +5,9 @@ import { pageTask } from '../../lib/master/jobs/page-task.ts';
 import { publishJob } from '../../lib/master/jobs/publish.ts';
 import { changeKey } from '../../lib/master/keys/change.ts';
 import { links } from '../../lib/master/links/link.ts';
-import { MINUTE, SECOND } from '../../lib/master/time.ts';
+import { DAY, MINUTE, SECOND } from '../../lib/master/time.ts';
 import { takeStep, work } from '../../lib/master/work/worker.ts';
+import { dict } from '../../lib/salt/value.ts';
 import { intercepted } from '../support/fake-master.ts';
 import { type FakeStack, fakeStack } from '../support/fake-stack.ts';
 
@@ -93,4 +94,39 @@ test('a deletion is confirmed only once its link owes a new key, however often i
   await expect(changeKey(stack.aws.master(throttled), 'delete', key, operator)).rejects.toThrow('throttled');
   await changeKey(stack.master(), 'delete', key, operator);
   expect((await stack.master().store.get(links, relay)).item.owed).toMatchObject({ urgency: 'urgent' });
+});
+
+test("a minion's own run that was cut short does not stay unfinished", async () => {
+  const { stack, minions } = await site('a');
+  stack.environments.set(
+    'minion',
+    tripping(stack, 'target', () => Promise.reject(new Error('throttled'))),
+  );
+  await expect(minions[0].returns(dict({ jid: 'req', fun: 'test.ping' }), true)).rejects.toMatchObject({ status: 500 });
+  const [{ jid }] = (await stack.call('read/jobs')).jobs;
+  expect((await stack.results(jid)).a).toMatchObject({ status: 'lost', final: true });
+});
+
+test('an early return is still there when a job has waited a week for its last minion', async () => {
+  const { stack, minions } = await site('a', 'b');
+  minions[1].stop();
+  const jid = await stack.publish('*', 'test.ping', { waitOnlineMs: 10 * DAY });
+  await stack.pass(MINUTE);
+  stack.aws.now += 7 * DAY;
+  await minions[1].start();
+  await stack.pass(MINUTE);
+  expect(await stack.statuses(jid)).toEqual({ a: 'returned', b: 'returned' });
+});
+
+test('a pillar that was still being fetched leaves nothing behind for a deleted minion', async () => {
+  const stack = await fakeStack('auto_accept: true\next_pillar: [lambda: {function: racks}]');
+  const minion = (await stack.relay()).minion('a');
+  stack.aws.functions.set('racks', () => ({ failed: true, payload: '' }));
+  await minion.signIn();
+  await minion.link.post('minion', minion.envelope({ cmd: '_pillar', grains: { os: 'Debian' } }));
+  await stack.changeKeys('delete', 'a');
+  await stack.pass();
+  stack.aws.functions.set('racks', () => ({ failed: false, payload: '{}' }));
+  await stack.pass(MINUTE);
+  expect(stack.aws.table.rows().filter(({ pk }) => pk.startsWith('minion-data#'))).toEqual([]);
 });

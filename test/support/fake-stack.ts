@@ -40,7 +40,7 @@ export class FakeStack {
   /** While it is down, no message is taken and no schedule runs, and links get 503. */
   down = false;
   nextTickAt: number;
-  readonly #masters = new Map();
+  readonly environments = new Map();
 
   constructor(readonly aws: FakeAws) {
     this.nextTickAt = aws.now;
@@ -48,8 +48,8 @@ export class FakeStack {
 
   /** Each function has its own environment. */
   master(name = 'operator') {
-    if (!this.#masters.has(name)) this.#masters.set(name, this.aws.master());
-    return this.#masters.get(name);
+    if (!this.environments.has(name)) this.environments.set(name, this.aws.master());
+    return this.environments.get(name);
   }
 
   /** Text stands for the master config. */

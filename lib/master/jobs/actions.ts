@@ -15,7 +15,7 @@ import { publishJob } from './publish.ts';
 import { idsOf } from './records.ts';
 import { type Target, targets } from './target.ts';
 import { resolveTarget, targetSchema } from './targeting.ts';
-import { type AttemptView, viewAttempt, viewJob, viewUnstarted } from './views.ts';
+import { type AttemptView, viewAttempt, viewJob, viewUnrecorded, viewUnstarted } from './views.ts';
 
 /** A retry's jid stands for its job. */
 const jid = z.string().transform((text) => {
@@ -89,6 +89,9 @@ export const jobActions = {
   'read/results': action(
     z.object({ jid, ids: z.array(z.string().refine(isValidId)).max(1000) }),
     async (master, input) => {
+      // The job is read first: if it was finished then, no target can still be to come.
+      const isFinished = (await master.store.get(jobs, input))?.item.expiresAt !== undefined;
+      const viewMissing = isFinished ? viewUnrecorded : viewUnstarted;
       const found = await master.store.getMany(
         targets,
         input.ids.map((id) => ({ jid: input.jid, id })),
@@ -99,7 +102,7 @@ export const jobActions = {
         if (bytes > MAX_RESULT_BYTES) break;
         const views = await inParallel(batch, async ([n, id]) => {
           const target = found[n]?.item;
-          return target ? viewWithEarlier(master, target) : { ...viewUnstarted(input.jid, id), earlier: [] };
+          return target ? viewWithEarlier(master, target) : { ...viewMissing(input.jid, id), earlier: [] };
         });
         results.push(...views);
         for (const view of views.flatMap((one) => [one, ...one.earlier])) bytes += view.result?.return.length ?? 0;

@@ -34,17 +34,21 @@ function asStored({ load, sender }: MinionRequest, jid: string, at: number): Dic
   return new Map(kept.map((name) => [name, stored.get(name) ?? null])).set('return', text);
 }
 
-async function keepResult(master: Master, request: MinionRequest, first: Stored<Target>): Promise<void> {
-  const { jid, id, attempt, keepMs } = first.item;
+async function resultOf(master: Master, request: MinionRequest, target: Target): Promise<Omit<Result, 'late'>> {
   const at = master.now();
-  const load = asStored(request, attemptJid(jid, attempt), at);
+  const load = asStored(request, attemptJid(target.jid, target.attempt), at);
   const retcode = load.get('retcode');
-  const result = first.item.result ?? {
-    load: await stash(master, load, at + keepMs + TARGET_SLACK_MS),
+  return {
+    load: await stash(master, load, at + target.keepMs + TARGET_SLACK_MS),
     at,
     retcode: typeof retcode === 'number' ? retcode : 0,
     success: load.get('success') !== false,
   };
+}
+
+async function keepResult(master: Master, request: MinionRequest, first: Stored<Target>): Promise<void> {
+  const { jid, id, attempt } = first.item;
+  const result = first.item.result ?? (await resultOf(master, request, first.item));
 
   let stored: Stored<Target> | undefined = first;
   while (stored) {
@@ -92,12 +96,9 @@ async function keepOwnRun(master: Master, request: MinionRequest): Promise<void>
     once,
     async (next) => (await master.store.create(jobs, next)) !== undefined,
   );
-  const target: Target = {
-    ...newTarget(job, sender.id, 0, 1, now),
-    status: 'running',
-    sentAt: now,
-    expiresAt: now + keepMs + TARGET_SLACK_MS,
-  };
+  // No page watches over this target, so it is never stored without its result.
+  const running: Target = { ...newTarget(job, sender.id, 0, 1, now), status: 'running', sentAt: now };
+  const target = returned(running, await resultOf(master, request, running)) as Target;
   await keepResult(master, request, await master.store.ensure(targets, target));
 }
 

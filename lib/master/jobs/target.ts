@@ -87,7 +87,9 @@ export function isFinal(target: Target): boolean {
 }
 
 export function newTarget(job: Job, id: string, page: number, attempt: number, now: number): Target {
-  const { jid, depth, keepMs } = job;
+  const { jid, depth } = job;
+  // The job ends with its last target, for which it may wait this much longer.
+  const keepMs = job.keepMs + (job.waitOnlineMs ?? 0);
   const retriesLeft = job.retries + 1 - attempt;
   const wakes = job.window !== undefined || retriesLeft > 0;
   return { jid, id, attempt, retriesLeft, page, wakes, depth, keepMs, status: 'queued', queuedAt: now };

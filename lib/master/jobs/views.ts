@@ -82,6 +82,11 @@ export function viewUnstarted(jid: string, id: string): AttemptView {
   return { id, jid, attempt: 1, status: 'queued', final: false };
 }
 
+/** In a finished job it has expired, or the request that began a minion's own run was cut short and never sent again. */
+export function viewUnrecorded(jid: string, id: string): AttemptView {
+  return { id, jid, attempt: 1, status: 'lost', reason: 'the master has no record of its result', final: true };
+}
+
 export async function viewAttempt(master: Master, target: Target): Promise<AttemptView> {
   const { id, attempt, status, reason, sentAt, endedAt, silence, missing, result } = target;
   const load = result && dictOf(await unstash(master, result.load));

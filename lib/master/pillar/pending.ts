@@ -1,5 +1,6 @@
 /** A request that waits for a source. The link reposts it, while delayed messages carry the work on. */
 import { dictOf } from '../../salt/value.ts';
+import { minions } from '../keys/minion.ts';
 import type { Master } from '../master.ts';
 import { currentConfig } from '../releases/current.ts';
 import { defineKind, type Item } from '../store/kind.ts';
@@ -53,6 +54,8 @@ export const pendingTask: Task<Pending, Pick<Pending, 'id' | 'ticket'>> = {
 
   async step(master, item) {
     if (master.now() >= item.expiresAt) return 'remove';
+    // Its retirement has dropped its grains and pillar, and an answer would store them again.
+    if ((await master.store.get(minions, item))?.item.state !== 'accepted') return 'remove';
     const request = requestOf(item.id, dictOf(await unstash(master, item.load)));
     const attempt = await attemptPillar(master, request);
     const next = nextTry(attempt, item, master);
