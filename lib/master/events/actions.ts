@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { fnmatch } from '../../salt/targeting/glob.ts';
 import { dictOf, isDict } from '../../salt/value.ts';
-import { pack, unpack } from '../../salt/wire/msgpack.ts';
+import { unpack } from '../../salt/wire/msgpack.ts';
 import { Refusal } from '../errors.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { chunks, inParallel } from '../parallel.ts';
 import { rehearse } from '../reactor/rehearse.ts';
 import { ALL_SHARDS, sortable } from '../store/kind.ts';
-import { cursorOf, dataOf, events } from './event.ts';
+import { cursorOf, events, packedDataOf } from './event.ts';
 import { fireEvent } from './fire.ts';
 import { isValidTag, MAX_TAG_BYTES } from './tags.ts';
 
@@ -60,7 +60,7 @@ export const eventActions = {
           id: event.id,
           at: event.at,
           tag: event.tag,
-          data: pack(await dataOf(master, event)),
+          data: await packedDataOf(master, event),
         }));
         listed.push(...read);
         bytes += read.reduce((sum, { data }) => sum + data.length, 0);

@@ -1,8 +1,9 @@
 import { type Dict, dictOf } from '../../salt/value.ts';
+import { pack, unpack } from '../../salt/wire/msgpack.ts';
 import { readAttempt } from '../jobs/records.ts';
 import type { Master } from '../master.ts';
 import { defineKind, type Item, shardOf, sortable } from '../store/kind.ts';
-import { type Stash, unstash } from '../store/stash.ts';
+import { type Stash, unstashPacked } from '../store/stash.ts';
 
 export interface Event extends Item {
   id: string;
@@ -30,8 +31,13 @@ export interface Reaction extends Event {
 
 export const reactions = defineKind<Reaction, 'id'>('reaction', ({ id }) => [id, 'reaction'], 'reactor');
 
-export async function dataOf(master: Master, { body }: Event): Promise<Dict> {
-  if ('data' in body) return dictOf(await unstash(master, body.data));
-  const result = (await readAttempt(master, body.returnOf, body.returnOf.id))?.item.result;
-  return dictOf(result && (await unstash(master, result.load)));
+/** Decoded, a value can take a hundred times the memory, so whoever only passes it on leaves it packed. */
+export async function packedDataOf(master: Master, { body }: Event): Promise<Uint8Array> {
+  const data =
+    'data' in body ? body.data : (await readAttempt(master, body.returnOf, body.returnOf.id))?.item.result?.load;
+  return data ? unstashPacked(master, data) : pack({});
+}
+
+export async function dataOf(master: Master, event: Event): Promise<Dict> {
+  return dictOf(unpack(await packedDataOf(master, event)));
 }

@@ -1,6 +1,6 @@
 import { splitKeywords } from '../../salt/arguments.ts';
 import { truthy } from '../../salt/python/compare.ts';
-import type { Value } from '../../salt/value.ts';
+import { isDict, listOf, type Value } from '../../salt/value.ts';
 import { pack } from '../../salt/wire/msgpack.ts';
 import { Refusal } from '../errors.ts';
 import { fireEvent } from '../events/fire.ts';
@@ -21,6 +21,8 @@ import { windowOf } from './window.ts';
 export const MAX_RETRIES = 100;
 export const MAX_WAIT_MS = 30 * DAY;
 const MAX_ARGUMENT_BYTES = 3 * 1024 * 1024;
+/** Well inside what a message may be nested, since events and publishes wrap the arguments in more levels. */
+const MAX_ARGUMENT_DEPTH = 100;
 /** A longer expression, such as a list of thousands, is not kept: the job's ids say the same. */
 const MAX_EXPRESSION_BYTES = 2048;
 
@@ -43,12 +45,20 @@ export interface Published {
   missing: string[];
 }
 
-function check({ fun, retries = 0, waitOnlineMs = 0, batch, maxErrors }: Publication, argBytes: number): void {
+function isDeeperThan(levels: number, value: Value): boolean {
+  const inner = isDict(value) ? [...value].flat() : listOf(value);
+  return inner.some((item) => levels === 0 || isDeeperThan(levels - 1, item));
+}
+
+function check({ fun, arg, retries = 0, waitOnlineMs = 0, batch, maxErrors }: Publication, argBytes: number): void {
   if (fun.includes(','))
     throw new Refusal('Saltern does not run several functions in one job; publish one job for each');
   if (!/^[\w.-]{1,200}$/.test(fun))
     throw new Refusal(`${JSON.stringify(fun.slice(0, 80))} is not a function's name, such as test.ping`);
   if (argBytes > MAX_ARGUMENT_BYTES) throw new Refusal("a job's arguments may take 3 MB; serve a file instead", 413);
+  if (isDeeperThan(MAX_ARGUMENT_DEPTH, arg)) {
+    throw new Refusal(`a job's arguments may be nested ${MAX_ARGUMENT_DEPTH} levels deep`);
+  }
   if (retries > MAX_RETRIES) throw new Refusal(`a job is retried ${MAX_RETRIES} times at most`);
   if (waitOnlineMs > MAX_WAIT_MS) throw new Refusal('a job waits for a minion for 30 days at most');
   if (maxErrors !== undefined && batch === undefined) {
