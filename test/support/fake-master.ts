@@ -197,15 +197,17 @@ export class FakeAws {
     });
   }
 
+  skip(ms: number) {
+    this.now += Math.ceil(ms);
+  }
+
   /** One Lambda environment: it has caches of its own. */
-  master(services = this.services()): Master {
+  master(services = this.services(), sleep = async (ms: number) => this.skip(ms)): Master {
     const aws = this;
     const keyring = new Keyring(this.secrets.root.secret);
     const world = {
       now: () => this.now,
-      sleep: async (ms: number) => {
-        this.now += Math.ceil(ms);
-      },
+      sleep,
       random: this.random,
       randomBytes: (size: number) => Buffer.from(Array.from({ length: size }, () => this.random() * 256)),
     };

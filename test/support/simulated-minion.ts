@@ -63,6 +63,7 @@ export class SimulatedMinion {
   readonly version: number;
   readonly grains: Load;
   readonly now: () => number;
+  readonly randomBytes: (size: number) => Buffer;
   signIns = 0;
   masterKey: KeyObject | undefined;
   publishKey: Buffer | undefined;
@@ -71,7 +72,13 @@ export class SimulatedMinion {
   constructor(
     carrier: Carrier,
     id: string,
-    options: { keys?: KeyPair; version?: number; grains?: Load; now?: () => number } = {},
+    options: {
+      keys?: KeyPair;
+      version?: number;
+      grains?: Load;
+      now?: () => number;
+      randomBytes?: (size: number) => Buffer;
+    } = {},
   ) {
     this.carrier = carrier;
     this.id = id;
@@ -79,11 +86,12 @@ export class SimulatedMinion {
     this.version = options.version ?? 3;
     this.grains = { id, ...options.grains };
     this.now = options.now ?? Date.now;
+    this.randomBytes = options.randomBytes ?? randomBytes;
   }
 
   async signIn(extra: Load = {}): Promise<SignInResult> {
     this.signIns++;
-    const nonce = randomBytes(16).toString('hex');
+    const nonce = this.randomBytes(16).toString('hex');
     const secret = randomBytes(KEY_BYTES).toString('base64');
     const token = this.masterKey && encrypt(this.masterKey, secret, ALGORITHMS);
     const load = { cmd: '_auth', id: this.id, pub: this.keys.pem, nonce, ...NAMED_ALGORITHMS, token, ...extra };
@@ -112,7 +120,7 @@ export class SimulatedMinion {
   }
 
   /** A request as it goes on the wire, under the keys that the minion holds now. */
-  envelope(load: Load, nonce = randomBytes(16).toString('hex')): Buffer {
+  envelope(load: Load, nonce = this.randomBytes(16).toString('hex')): Buffer {
     const sender = this.version < 3 ? {} : { id: this.id, tok: this.keys.tok, ts: Math.floor(this.now() / 1000) };
     const sealed = seal(need(this.requestKey, 'request key'), { ...sender, nonce, ...load });
     return pack({ enc: 'aes', load: sealed, version: this.version, id: sender.id, ...NAMED_ALGORITHMS });
@@ -168,7 +176,7 @@ export class SimulatedMinion {
     for (let tries = 0; tries < 3; tries++) {
       const state = tries > 0 || !this.requestKey ? await this.signIn() : 'accepted';
       if (state !== 'accepted') throw new NotAccepted(`${this.id} is ${state}`);
-      const nonce = randomBytes(16).toString('hex');
+      const nonce = this.randomBytes(16).toString('hex');
       const key = need(this.requestKey, 'request key');
       const reply = unpack(await this.carrier.request(this.envelope(load, nonce)));
       if (reply !== 'bad load') return { reply, nonce, key };

@@ -1,0 +1,1 @@
+host: {{ grains['id'] }}
