@@ -12,6 +12,8 @@ const saved = z.object({
   secret: z.string(),
   credentials: z.object({ accessKeyId: z.string(), secretAccessKey: z.string() }),
   relayToken: z.string().optional(),
+  /** The folders that `--import` has adopted. */
+  imported: z.array(z.string()).optional(),
   /** The functions' environment. With it, AWS tools can look into the table, the queues and the bucket. */
   environment: z.record(z.string(), z.string()).optional(),
 });

@@ -1,4 +1,5 @@
 /** The `saltern local` command itself. */
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { beforeAll, expect, test } from 'vitest';
@@ -63,6 +64,23 @@ test('with no push and a revoked relay, it still starts on what it has', async (
   await stack.start();
   expect(await releases()).toBe(before);
   expect(await stack.json('token', 'list')).toMatchObject([{ name: 'local', state: 'active', links: 1 }]);
+});
+
+test('--import adopts keys at the first start only, so a restart brings no deleted key back', async () => {
+  const pem = {
+    privateKeyEncoding: { type: 'pkcs1', format: 'pem' },
+    publicKeyEncoding: { type: 'spki', format: 'pem' },
+  };
+  const [master, minion] = [0, 1].map(() => generateKeyPairSync('rsa', { modulusLength: 2048, ...pem }));
+  const keys = { 'minions/kept': minion.publicKey, 'minions/gone': minion.publicKey };
+  const moved = await startStack({
+    config: false,
+    args: ['--import', tempDir({ 'master.pem': master.privateKey, ...keys })],
+  });
+  await moved.ok('key', '-yd', 'gone');
+  await moved.kill();
+  await moved.start();
+  expect((await moved.json('key')).minions).toEqual(['kept']);
 });
 
 test('it starts with no release at all', async () => {

@@ -11,7 +11,7 @@ export function register(program: Command): void {
     .addOption(new Option('--no-push', 'serve what the state directory holds').conflicts(['config', 'watch', 'map']))
     .option('--state <dir>', 'keeps keys, jobs and logs (env: SALTERN_STATE, default: .saltern)')
     .option('--watch', 'push again whenever a file changes')
-    .option('--import <dir>', "first adopt a stock master's keys, as import does")
+    .option('--import <dir>', "on the first start, adopt a stock master's keys as import does")
     .option('--ret-port <port>', "the relay's request port", port, 4506)
     .option('--publish-port <port>', "the relay's publish port", port, 4505)
     .option('--api-port <port>', "the API's port (default: that of the last run)", port)

@@ -1,5 +1,5 @@
 /** `saltern local`: the local stack, its first push and its relay. */
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Transport } from '../../link/relay/framing.ts';
 import { type Relay, startRelay } from '../../link/relay/index.ts';
 import { StateError } from '../../local/files.ts';
@@ -68,7 +68,7 @@ async function start(options: LocalOptions): Promise<void> {
   }
 
   const client = new Client(localConnection({ endpoint: stack.endpoint, secret: state.saved.secret }, state.path));
-  if (options.import) await importMaster(client, options.import);
+  if (options.import) await importOnce(options.import, client, state, options);
   if (options.config) await serveEstate(options.config, client, state, options);
   if (options.tick === undefined) {
     await followTick(client, stack);
@@ -80,6 +80,15 @@ async function start(options: LocalOptions): Promise<void> {
   note(`Minions connect to ${LOOPBACK}, master_port ${relay.retPort}, publish_port ${relay.publishPort}.`);
   note(`The functions log to ${log}.`);
   print(`ready endpoint=${stack.endpoint}`);
+}
+
+/** The same command line starts the stack again, and a second import would bring back the keys deleted since. */
+async function importOnce(dir: string, client: Client, state: StateDirectory, { map }: LocalOptions): Promise<void> {
+  const { imported = [] } = state.saved;
+  const path = resolve(dir);
+  if (imported.includes(path)) return note(`${dir} was imported before. To do that again, run \`saltern import\`.`);
+  await importMaster(client, dir, { map });
+  await state.save({ imported: [...imported, path] });
 }
 
 async function serveEstate(dir: string, client: Client, state: StateDirectory, options: LocalOptions): Promise<void> {
