@@ -1,13 +1,22 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** End-to-end tests wait on real timers for minutes, so they start first and the unit tests fill the gaps. */
+class EndToEndFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (/\/test\/e2e\/|\/infra\/deploy/.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
-    // End-to-end tests mostly wait, and being the longest files they start first.
-    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    sequence: { sequencer: EndToEndFirst },
+    maxWorkers: Math.min(availableParallelism() + 3, 10),
     testTimeout: 120_000,
     hookTimeout: 180_000,
     // Whatever a test forgets to point at its own emulator must not reach an account.
