@@ -20,8 +20,8 @@ export interface LocalOptions {
 
 export interface LocalStack {
   readonly endpoint: string;
-  /** Runs each scheduled function now, and then at every tick. */
-  startSchedules(): void;
+  /** Runs each scheduled function now, and then at every tick. `saltern status` passes once the first runs have ended. */
+  startSchedules(): Promise<void>;
   setTick(seconds: number): void;
   /** Runs after each push or rollback, before its caller gets the reply. */
   afterRelease(hook: () => Promise<void>): void;
@@ -65,15 +65,15 @@ export async function startLocalStack(state: StateDirectory, options: LocalOptio
 
   return {
     endpoint: gateway.endpoint,
-    startSchedules() {
+    async startSchedules() {
       const tick = (): number => Number(process.env[ENVIRONMENT.tick]);
-      for (const [name, { scheduled }] of SPECS) if (scheduled) startSchedule(name, tick, invoke, signal);
       void repeat(
         'expiry',
         () => aws.expire(Date.now()),
         () => EXPIRY_SECONDS,
         signal,
       );
+      await Promise.all(SPECS.map(([name, { scheduled }]) => scheduled && startSchedule(name, tick, invoke, signal)));
     },
     setTick(seconds) {
       process.env[ENVIRONMENT.tick] = String(seconds);

@@ -49,13 +49,16 @@ export function startPollers(consumer: Consumer, queues: LocalQueues, invoke: In
   for (let poller = 0; poller < POLLERS; poller++) void repeat(consumer.name, poll, () => 0, signal);
 }
 
+/** Resolves when the first run has ended, well or not. */
 export function startSchedule(
   name: FunctionName,
   tickSeconds: () => number,
   invoke: Invoke,
   signal: AbortSignal,
-): void {
-  void repeat(name, () => invoke(name, scheduledEvent(name)), tickSeconds, signal);
+): Promise<void> {
+  return new Promise((ran) => {
+    void repeat(name, () => invoke(name, scheduledEvent(name)).finally(ran), tickSeconds, signal);
+  });
 }
 
 /** Runs now and then every so often, never twice at once. A failure is logged, as Lambda logs it. */

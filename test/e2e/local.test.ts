@@ -16,6 +16,11 @@ beforeAll(async () => {
   stack = await startStack({ files: FILES, args: ['--watch'], deliverTwice: true });
 });
 
+test('status passes as soon as it is ready', async () => {
+  expect(stack.log()).toContain('"BacklogSeconds":');
+  await stack.ok('status');
+});
+
 test("the functions' logs go to the state directory, and a push from elsewhere shortens the tick", async () => {
   await stack.ok(
     'push',

@@ -205,7 +205,7 @@ describe('the triggers', () => {
       await table.putItem({ TableName, Item: { pk: { S: pk }, sk: { S: '-' }, ttl: { N: `${ttl}` } } });
     }
     answer = () => undefined;
-    stack.startSchedules();
+    void stack.startSchedules();
     await waitFor(() => ['reaper', 'rotation', 'sweep'].every((name) => eventsOf(name).length === 1));
     stack.setTick(0.05);
     await waitFor(() => eventsOf('sweep').length > 3);

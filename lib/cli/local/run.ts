@@ -75,7 +75,7 @@ async function start(options: LocalOptions): Promise<void> {
     stack.afterRelease(() => followTick(client, stack));
   }
   const relay = await openRelay(client, state, options);
-  stack.startSchedules();
+  await stack.startSchedules();
 
   note(`Minions connect to ${LOOPBACK}, master_port ${relay.retPort}, publish_port ${relay.publishPort}.`);
   note(`The functions log to ${log}.`);
