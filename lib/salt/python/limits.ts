@@ -62,7 +62,8 @@ export function spendOnSearch(text: string | Uint8Array, wanted: string | Uint8A
 }
 
 export function checkCharacters(count: number): void {
-  if (deadline !== undefined && count > LIMITS.characters) fail(`text is longer than the limit of ${LIMITS.characters} characters`);
+  if (deadline !== undefined && count > LIMITS.characters)
+    fail(`text is longer than the limit of ${LIMITS.characters} characters`);
 }
 
 /** Call it before making a string of this length. */
