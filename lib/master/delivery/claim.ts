@@ -22,7 +22,7 @@ import { PING, whomToCall } from './roll-call.ts';
 
 /** Bounds on one claim, so that it ends in a few seconds and its reply stays small. */
 const MAX_MAILS = 50;
-const MAX_IDS = 500;
+const MAX_IDS = 250;
 const MAX_ARGUMENT_BYTES = 2 * 1024 * 1024;
 
 /** A job's mail, with the targets that this claim may take or has taken before. */

@@ -1,6 +1,6 @@
 /** What a target needs next: a pure function of its item, its job and the time. */
 import { backoff, formatDuration, HOUR, MINUTE, SECOND } from '../time.ts';
-import type { Job } from './job.ts';
+import { crowdMs, type Job } from './job.ts';
 import { type Advance, advanceQueued, type Facts } from './queueing.ts';
 import { again, ended, isEnded, isFinal, type Target, withoutRetry } from './target.ts';
 
@@ -52,7 +52,7 @@ function advanceSent(target: Target, job: Job, { now, accepted }: Facts): Advanc
   }
 
   const gapAfter = (probes: number): number => backoff(probes, PROBE_MS, MAX_PROBE_GAP_MS);
-  const probeAt = (probed?.at ?? sentAt) + gapAfter(probed?.count ?? 0);
+  const probeAt = (probed?.at ?? sentAt + crowdMs(job)) + gapAfter(probed?.count ?? 0);
   // SQS delays are whole seconds, so a probe that is all but due goes now.
   if (probeAt - now > SECOND) return { target, effects: [], dueAt: Math.min(deadline, probeAt) };
   const next = { ...target, probed: again(probed, now), silence: again(silence, silence?.at ?? now) };

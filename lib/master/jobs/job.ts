@@ -1,6 +1,7 @@
 import type { TargetType } from '../../salt/targeting/index.ts';
 import { defineKind, type Item, shardOf } from '../store/kind.ts';
 import type { Stash } from '../store/stash.ts';
+import { MINUTE } from '../time.ts';
 
 /** The event that set a job off, and the reaction that answered it. */
 export interface Cause {
@@ -49,6 +50,17 @@ const PAGE_SIZE = 250;
 /** A rolling run has one page, since one writer has to own its window. */
 export function pageCount(job: Job): number {
   return job.window === undefined ? Math.ceil(job.count / PAGE_SIZE) : 1;
+}
+
+const CROWD_MS_PER_TARGET = 5;
+const MAX_CROWD_MS = 5 * MINUTE;
+
+/**
+ * A large job's mail and returns queue behind each other. The master waits this much longer before it reads anything
+ * into silence, since asking again would only lengthen the queue.
+ */
+export function crowdMs({ window, count }: Job): number {
+  return Math.min(MAX_CROWD_MS, Math.max(0, Math.min(window ?? count, count) - PAGE_SIZE) * CROWD_MS_PER_TARGET);
 }
 
 export function pageBounds(job: Job, number: number): { next: number; end: number } {

@@ -1,7 +1,7 @@
 /** The life of a target until it is sent. */
 import type { Link } from '../links/link.ts';
 import { backoff, formatDuration, MINUTE, SECOND } from '../time.ts';
-import type { Job } from './job.ts';
+import { crowdMs, type Job } from './job.ts';
 import { again, ended, type Repeats, type Target, withoutRetry } from './target.ts';
 
 /** What the page has to do once the target is stored. Each is asked for again until it has had its effect. */
@@ -37,17 +37,18 @@ function unheededAt(nudges: Repeats | undefined): number {
 }
 
 /** A link that is working through a backlog, or waiting for a rotation, is given more time. */
-function offerEndsAt({ presentAt, queuedAt, mailed, called }: Target, linkBusyAt = 0): number {
+function offerEndsAt({ presentAt, queuedAt, mailed, called }: Target, job: Job, linkBusyAt = 0): number {
   const offeredAt = presentAt ?? queuedAt;
   const triedAt = Math.min(unheededAt(mailed), unheededAt(called), offeredAt + STALLED_OFFER_MS);
-  return Math.min(Math.max(offeredAt + OFFER_MS, linkBusyAt + OFFER_MS, triedAt), offeredAt + BUSY_OFFER_MS);
+  const quietAt = Math.max(offeredAt, linkBusyAt) + OFFER_MS + crowdMs(job);
+  return Math.min(Math.max(quietAt, triedAt), offeredAt + BUSY_OFFER_MS);
 }
 
 /** What becomes of a queued target that must not be sent now. Both its page and a claim ask this. */
 function lapsed(target: Target, job: Job, { now, accepted, linkBusyAt }: Omit<Facts, 'route'>): Target | undefined {
   if (job.cancelled) return withoutRetry(ended(target, 'cancelled', `cancelled by ${job.cancelled.by}`, now));
   if (!accepted) return withoutRetry(ended(target, 'undelivered', 'its key is no longer accepted', now));
-  const isOver = now >= offerEndsAt(target, linkBusyAt);
+  const isOver = now >= offerEndsAt(target, job, linkBusyAt);
   if (job.waitOnlineMs === undefined) {
     const reason = target.link ? 'its link is down, or has no minion connected' : 'it has not connected yet';
     return isOver ? ended(target, 'undelivered', reason, now) : undefined;
@@ -72,12 +73,14 @@ export function advanceQueued(before: Target, job: Job, facts: Facts): Advance {
   if (target.status !== 'queued') return { target, effects };
 
   const isReady = route !== undefined && (job.waitOnlineMs === undefined || target.presentAt !== undefined);
-  if (isReady && (target.link !== route || now >= nextAt(target.mailed, now))) {
+  const patienceMs = NUDGE_MS + crowdMs(job);
+  const mailAt = target.mailed?.count === 1 ? target.mailed.at + patienceMs : nextAt(target.mailed, now);
+  if (isReady && (target.link !== route || now >= mailAt)) {
     target = { ...target, link: route, mailed: again(target.mailed, now) };
     effects.push('mail');
   }
   // Mail that lies unclaimed may mean that the minion has moved to another link.
-  const firstCallAt = isReady ? Math.max(target.presentAt ?? target.queuedAt, facts.linkBusyAt ?? 0) + NUDGE_MS : now;
+  const firstCallAt = isReady ? Math.max(target.presentAt ?? target.queuedAt, facts.linkBusyAt ?? 0) + patienceMs : now;
   if (now >= Math.max(firstCallAt, nextAt(target.called, now))) {
     target = { ...target, called: again(target.called, now) };
     effects.push('call');
@@ -85,9 +88,9 @@ export function advanceQueued(before: Target, job: Job, facts: Facts): Advance {
 
   const times = [Math.max(firstCallAt, nextAt(target.called, now))];
   if (job.waitOnlineMs !== undefined) times.push(target.queuedAt + job.waitOnlineMs);
-  if (isReady || job.waitOnlineMs === undefined) times.push(offerEndsAt(target, facts.linkBusyAt));
+  if (isReady || job.waitOnlineMs === undefined) times.push(offerEndsAt(target, job, facts.linkBusyAt));
   // Nobody tells the page of a claim, so it looks in time for the first probe and the deadline.
-  if (isReady) times.push(now + Math.min(NUDGE_MS, job.deadlineMs ?? NUDGE_MS));
+  if (isReady) times.push(now + Math.min(patienceMs, job.deadlineMs ?? patienceMs));
   return { target, effects, dueAt: Math.min(...times) };
 }
 
