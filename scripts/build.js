@@ -1,10 +1,28 @@
 /** Builds dist/: the command, one bundle a function, and the construct with its types. */
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { run } from './run.js';
 import { ROOT, TOOLS } from './tool-paths.js';
+
+/**
+ * Importing one of Node's own modules loads all that it exports lazily, such as the whole of `fetch` for `node:http`.
+ * Asking `process` for it does not, which shortens every command and cold start.
+ * @type {import('esbuild').Plugin}
+ */
+const LAZY_BUILTINS = {
+  name: 'lazy-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[\w:/]+$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
 
 /** @type {import('esbuild').BuildOptions} */
 const COMMON = {
@@ -19,6 +37,7 @@ const COMMON = {
   banner: {
     js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
+  plugins: [LAZY_BUILTINS],
   logLevel: 'error',
 };
 
@@ -37,6 +56,7 @@ export async function buildAll(dist, overrides = {}) {
       packages: 'external',
       minify: false,
       banner: {},
+      plugins: [],
     }),
     // One build each: a function's folder is its whole Lambda package.
     ...readdirSync(join(ROOT, 'functions')).map((file) =>

@@ -20,9 +20,9 @@ export function isSettled({ final, silentMs = 0 }: Result, waitedMs: number, tim
   return final || (waitedMs >= timeoutMs && silentMs >= ANSWER_MS);
 }
 
-/** A tenth of the time so far, so that polling adds a tenth to a job at most; and longer while each look reads much. */
+/** A fortieth of the time so far, which is the most that polling adds to a job; longer while each look reads much. */
 export function pauseMs(waitedMs: number, pending: number): number {
-  return Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, waitedMs / 10, pending));
+  return Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, waitedMs / 40, pending));
 }
 
 /** Each look at the job: what it saw, until every minion has been `settled` once. */
