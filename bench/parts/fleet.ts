@@ -40,7 +40,6 @@ async function run(minions: number) {
     };
   }
 
-  const everyone = <T>(value: T): Record<string, T> => Object.fromEntries(crowd.minions.map(({ id }) => [id, value]));
   const phases = {
     signIn: await phase('sign in', () => crowd.each(signIn)),
     boot: await phase('fetch pillar and start', () =>
@@ -51,11 +50,13 @@ async function run(minions: number) {
       }),
     ),
     job: await phase('answer a job', async () => {
-      const printed = await saltern.exec('*', 'test.ping', '-t', '300', '--out', 'json');
-      deepStrictEqual(JSON.parse(printed), everyone(true));
+      const returns = await saltern.stack.json('exec', '*', 'test.ping', '-t', '300');
+      const absent = crowd.minions.filter(({ id }) => returns[id] !== true);
+      const [first] = absent;
+      if (first) throw new Error(`${absent.length} minions did not return, such as ${first.id}: ${returns[first.id]}`);
     }),
   };
-  deepStrictEqual(Object.fromEntries(crowd.answered), everyone(1));
+  deepStrictEqual(crowd.answered, new Map(crowd.minions.map(({ id }) => [id, 1])));
   const memoryMb = peakMemoryMb(pids);
   await crowd.close();
   await cleanUp();
