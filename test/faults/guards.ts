@@ -91,8 +91,9 @@ export const GUARDS: Guard[] = [
     name: "every request reads its minion's record afresh",
     promise: 'deletion',
     file: 'master/requests/verify.ts',
-    text: 'const stored = isValidId(id) ? await master.store.get(minions, { id }) : undefined;\n  if (!stored) return',
-    without: 'const stored = (master[id + link] ??= await master.store.get(minions, { id }));\n  if (!stored) return',
+    // A proof of life reads the record a second time, so that has to go too.
+    text: /(await master\.store\.get\(minions, \{ id \}\))(.*?)isProof: true/s,
+    without: '(master[id] ??= $1)$2isProof: false',
   },
   {
     name: 'a step that throws is tried again',

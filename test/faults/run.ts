@@ -10,6 +10,7 @@ const { values } = parseArgs({
     from: { type: 'string', default: '1' },
     seed: { type: 'string' },
     guards: { type: 'boolean' },
+    promise: { type: 'string' },
   },
 });
 const [first, count] = values.seed ? [Number(values.seed), 1] : [Number(values.from), Number(values.seeds)];
@@ -45,7 +46,7 @@ async function runGuards() {
   // Each bundle has its own copy of the modules that clean up on a signal.
   process.setMaxListeners(0);
   let missed = 0;
-  for (const guard of GUARDS) {
+  for (const guard of GUARDS.filter(({ promise }) => promise === (values.promise ?? promise))) {
     const simulate = await loadSimulation(guard);
     let caught: string | undefined;
     for (const seed of seeds) {

@@ -26,6 +26,8 @@ export interface StackOptions {
   files?: Files;
   /** An estate that exists, instead of `files`; or `false` for none. */
   config?: string | false;
+  /** A state directory that exists. */
+  state?: string;
   transport?: Transport;
   /** Seconds between the runs of scheduled functions. */
   tick?: number;
@@ -66,7 +68,7 @@ export async function startStack(options: StackOptions = {}) {
 
 export class Stack implements Site {
   readonly dir = tempDir();
-  readonly state = join(this.dir, 'state');
+  readonly state: string;
   readonly config: string;
   readonly transport?: Transport;
   endpoint = '';
@@ -79,6 +81,7 @@ export class Stack implements Site {
     readonly retPort: number,
     readonly publishPort: number,
   ) {
+    this.state = options.state ?? join(this.dir, 'state');
     this.config = options.config || join(this.dir, 'estate');
     this.transport = options.transport;
     if (!options.config) this.write({ master: {}, ...options.files });
