@@ -83,7 +83,7 @@ export const EXCESSES: Record<string, [Excess, RegExp]> = {
   'an endless template': [pillar('loop'), /5,?000,?000 steps|10 s/],
   'a template that makes ten gigabytes': [pillar('text'), /16,?000,?000|5,?000,?000/],
   'a macro that calls itself': [pillar('recursion'), /150/],
-  'deep YAML': [async () => parseYaml('['.repeat(100_000), 'a.sls'), /100 levels/],
+  'deep YAML': [async () => parseYaml('['.repeat(100_000), 'a.sls'), /more than 100 deep/],
   'YAML aliases that stand for a billion values': [
     async () => {
       const levels = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n}, `.repeat(10)}]`);
