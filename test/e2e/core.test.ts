@@ -1,6 +1,6 @@
 /** Unmodified minions against the local stack, as an operator would first meet it. */
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { acceptMinions, type Minion, startMinion } from '../support/minion.ts';
 import { textOf } from '../support/processes.ts';
 import { type Stack, startStack, waitFor } from '../support/stack.ts';
@@ -79,13 +79,15 @@ describe.skipIf(!hasSalt()).each(['zeromq', 'tcp'] as const)('over %s', (transpo
 });
 
 describe.skipIf(!hasSalt('3006') || !hasSalt('3007'))('3006 and 3007 minions, over both transports', () => {
-  test('sign in, apply a highstate, and come back after a kill -9', { timeout: 300_000 }, async () => {
+  // On a busy machine 3007.16 can get stuck in its own reconnection, as docs/links.md says; hence the second try.
+  test('sign in, apply a highstate, and come back after a kill -9', { timeout: 300_000, retry: 1 }, async () => {
     const stack = await startStack({ files: ESTATE });
     const minions = (['3006', '3007'] as const).flatMap((line) =>
       ['zeromq', 'tcp'].map((transport) =>
         startMinion(stack, { id: `${line}-${transport}`, line, config: { transport } }),
       ),
     );
+    onTestFinished(async () => void (await Promise.all([...minions.map((minion) => minion.stop()), stack.kill()])));
     await acceptMinions(stack, ...minions);
     const versions = await exec(stack, 'test.version');
     for (const { id } of minions) expect(versions[id]).toMatch(RegExp(`^${id.slice(0, 4)}\\.`));
