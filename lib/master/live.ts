@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { connectServices, requireEnv } from '../aws/services.ts';
-import { LINK_ROUTES } from '../link/protocol.ts';
 import { ENVIRONMENT, type FunctionName, METRIC_NAMESPACE } from '../manifest.ts';
+import { isApiWorking } from './http/reach.ts';
 import type { Master } from './master.ts';
 import { Keyring } from './store/keyring.ts';
 import { Store } from './store/store.ts';
@@ -33,7 +33,6 @@ async function connect(name: FunctionName): Promise<Master> {
   const logger = new Logger({ serviceName: name });
   // The stack's name is the one dimension, so that an alarm covers whichever function reports.
   const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: requireEnv(ENVIRONMENT.stack) });
-  const health = requireEnv(ENVIRONMENT.endpoint) + LINK_ROUTES.health;
   return {
     ...services,
     ...world,
@@ -51,10 +50,6 @@ async function connect(name: FunctionName): Promise<Master> {
       metrics.addMetric(metric, metric.endsWith('Seconds') ? MetricUnit.Seconds : MetricUnit.Count, value);
       metrics.publishStoredMetrics();
     },
-    async isReachable() {
-      const reply = await fetch(health, { signal: AbortSignal.timeout(10 * SECOND) }).catch(() => undefined);
-      await reply?.body?.cancel();
-      return reply?.ok === true;
-    },
+    isReachable: () => isApiWorking(requireEnv(ENVIRONMENT.endpoint)),
   };
 }

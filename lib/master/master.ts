@@ -37,7 +37,7 @@ export interface Master extends Clock, Randomness {
   /** The time between two runs of a scheduled function. */
   readonly tickMs: number;
   metric(name: MetricName, value: number): void;
-  /** Whether a minion's request would get through API Gateway to a working handler now. */
+  /** Whether a claim, a sign-in and a request would each get through API Gateway to a working handler now. */
   isReachable(): Promise<boolean>;
 }
 

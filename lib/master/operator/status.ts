@@ -27,7 +27,10 @@ type Finding = Omit<Check, 'name'>;
 const CHECKS: Record<string, (master: Master) => Promise<Finding | Check[]>> = {
   async api(master) {
     const ok = await master.isReachable();
-    return { ok, detail: ok ? 'minion requests get through' : 'the health route does not answer' };
+    return {
+      ok,
+      detail: ok ? 'sign-ins, requests and claims get through' : 'the auth, minion or link function does not answer',
+    };
   },
   async release(master) {
     const { id } = await currentRelease(master);
