@@ -1,9 +1,16 @@
 /** Calls the functions as Lambda would, and holds them to its limits. */
 import { randomUUID } from 'node:crypto';
 import { channel } from 'node:diagnostics_channel';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { FUNCTIONS, type FunctionName } from '../manifest.ts';
 
 export const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024;
+
+/**
+ * On Lambda each invocation has an environment to itself. Here a function's invocations share the SDK's 50 sockets,
+ * and thousands at once would all time out waiting for one, so the rest wait before their time starts.
+ */
+const CONCURRENCY = 48;
 
 export type Handler = (event: object, context: object) => Promise<unknown>;
 export type Invoke = (name: FunctionName, event: object) => Promise<unknown>;
@@ -19,8 +26,9 @@ async function loadHandler(name: FunctionName): Promise<Handler> {
 
 export function invoker(load: (name: FunctionName) => Promise<Handler> = loadHandler): Invoke {
   const handlers = new Map<FunctionName, Promise<Handler>>();
+  const limits = new Map<FunctionName, LimitFunction>();
 
-  return async (name, event) => {
+  const run: Invoke = async (name, event) => {
     if (!handlers.has(name)) handlers.set(name, load(name));
     const handler = (await handlers.get(name)) as Handler;
     const { timeoutSeconds, memoryMb } = FUNCTIONS[name];
@@ -45,5 +53,11 @@ export function invoker(load: (name: FunctionName) => Promise<Handler> = loadHan
     } finally {
       clearTimeout(timer);
     }
+  };
+
+  return (name, event) => {
+    const limit = limits.get(name) ?? pLimit(CONCURRENCY);
+    limits.set(name, limit);
+    return limit(run, name, event);
   };
 }

@@ -22,6 +22,13 @@ Level.prototype.get = async function (this: Level, key: string) {
   return this.getSync(key);
 } as Level['get'];
 
+// dynalite ends a query with `return`, which Level's iterators lack. Each one left open pins LevelDB's old tables in memory.
+const { values } = Level.prototype;
+Level.prototype.values = function (this: Level, options = {}) {
+  const iterator = values.call(this, options);
+  return Object.assign(iterator, { return: () => iterator.close() });
+} as Level['values'];
+
 export async function openTable(path: string): Promise<LocalTable> {
   const server = dynalite({ path, createTableMs: 0 });
   const listener: RequestListener = (request, response) => server.emit('request', request, response);
