@@ -1,6 +1,7 @@
 /** How many minions have to sign in again because the keys of others were deleted. */
 import { deepStrictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chunks } from '../../lib/master/parallel.ts';
 import { cleanUp } from '../../test/support/processes.ts';
 import { waitFor } from '../../test/support/wait.ts';
 import { Crowd, signIn } from '../load/crowd.ts';
@@ -11,7 +12,9 @@ import { type Options, say, scaled, settled } from '../rig/measure.ts';
 const RELAYS = 5;
 /** salt-master rotates its key in its next round of maintenance, once a minute unless it is told otherwise. */
 const SALT_LOOP_SECONDS = 1;
-const PATIENCE = { timeout: 300_000 };
+/** The local stack is one process, and cannot serve thousands of connectors' claims within a job's offer. */
+const TARGETS_PER_JOB = 250;
+const PATIENCE = { timeout: 120_000 };
 
 export async function deletion(options: Options) {
   const [minions, deleted] = [scaled(2000, options), scaled(50, options)];
@@ -31,8 +34,11 @@ export async function deletion(options: Options) {
     const before = signIns();
     await master.deleteKeys(gone.map(({ id }) => id));
     await sleep(3000 * SALT_LOOP_SECONDS);
-    await master.exec('*', 'test.ping', '--async');
-    await waitFor(() => crowd.answered.size === others.length || crowd.faults.length > 0, PATIENCE);
+    const ids = others.map(({ id }) => id);
+    for (const some of chunks(ids, TARGETS_PER_JOB)) {
+      await master.exec('-L', some.join(','), 'test.ping', '--async');
+      await waitFor(() => some.every((id) => crowd.answered.has(id)) || crowd.faults.length > 0, PATIENCE);
+    }
     await waitFor(() => crowd.busy === 0, PATIENCE);
     deepStrictEqual(crowd.faults, []);
     await crowd.close();

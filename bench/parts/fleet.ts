@@ -10,6 +10,8 @@ import { cpuMs, peakMemoryMb } from '../rig/resources.ts';
 import { type Summary, summary } from '../rig/summary.ts';
 
 const RELAYS = 5;
+/** V8 sizes its heaps by the machine, and on a large one lets gigabytes of garbage lie. */
+const HEAP_LIMITS = '--max-old-space-size=640 --max-semi-space-size=16';
 
 export interface Phase {
   seconds: number;
@@ -58,11 +60,19 @@ async function run(minions: number) {
   };
   deepStrictEqual(crowd.answered, new Map(crowd.minions.map(({ id }) => [id, 1])));
   const memoryMb = peakMemoryMb(pids);
+  const relayMemoryMb = (memoryMb - peakMemoryMb(saltern.pids)) / RELAYS;
   await crowd.close();
   await cleanUp();
-  return { minions, phases, memoryMb };
+  return { minions, phases, memoryMb, relayMemoryMb };
 }
 
 export async function fleet(options: Options) {
-  return { relays: RELAYS, small: await run(scaled(1000, options)), large: await run(scaled(10_000, options)) };
+  const { NODE_OPTIONS = '' } = process.env;
+  process.env.NODE_OPTIONS = `${NODE_OPTIONS} ${HEAP_LIMITS}`;
+  try {
+    const [small, large] = [await run(scaled(1000, options)), await run(scaled(10_000, options))];
+    return { relays: RELAYS, heapLimits: HEAP_LIMITS, small, large };
+  } finally {
+    process.env.NODE_OPTIONS = NODE_OPTIONS;
+  }
 }

@@ -81,7 +81,7 @@ export function perMinion({ minions, phases }: Results['fleet']['large'], of: (p
   return Object.values(phases).reduce((sum, phase) => sum + of(phase), 0) / minions;
 }
 
-function fleet({ fleet: { small, large } }: Results): string {
+function fleet({ fleet: { small, large, heapLimits } }: Results): string {
   const rows = [small, large].flatMap(({ minions, phases }) =>
     Object.entries(phases).map(([name, { seconds, cpuSeconds, usage }], n) => [
       n ? '' : minions,
@@ -93,7 +93,8 @@ function fleet({ fleet: { small, large } }: Results): string {
   const memory = [small, large].map(({ minions, memoryMb }) => `${figure(memoryMb)} MB for ${figure(minions)} minions`);
   return `${table(['Minions', 'Phase', 'Seconds', 'CPU a minion, ms', 'Store calls a minion', 'Read units', 'Write units'], ...rows)}
 
-Peak memory of the stack and the relays together: ${memory.join(', and ')}.`;
+Peak memory of the stack and the relays together: ${memory.join(', and ')}, of which each relay took ${figure(large.relayMemoryMb)} MB.
+Every process ran with \`${heapLimits}\`.`;
 }
 
 function idle({ idle: { ticks, usage } }: Results): string {

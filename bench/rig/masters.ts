@@ -41,7 +41,8 @@ export interface Probed {
 export type Saltern = Master & Probed & { stack: Stack };
 
 function probeEnvironment(): Record<string, string> {
-  return { NODE_OPTIONS: `--import=${join(PACKAGE, 'rig/probe.js')}`, SALTERN_BENCH_PROBES: tempDir() };
+  const preload = `--import=${join(PACKAGE, 'rig/probe.js')}`;
+  return { NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} ${preload}`, SALTERN_BENCH_PROBES: tempDir() };
 }
 
 function probed({ pid = 0 }: ChildProcess, environment: Record<string, string>): Probed {

@@ -7,7 +7,7 @@ import { add, type Counts, total } from './usage.ts';
 
 /** The first that matches a function's source file. Node's other code counts towards whatever called it. */
 const OWNERS: [RegExp, string][] = [
-  [/wire\/rsa\.ts/, 'RSA'],
+  [/wire\/rsa\.ts|node:internal\/crypto\/sig/, 'RSA'],
   [/wire\/seal\.ts|keyring\.ts/, 'AES and HMAC'],
   [/@aws-sdk|@smithy|@aws-crypto|@aws\/|lib\/aws\//, 'AWS SDK'],
   [/lib\/salt\/(jinja|yaml|python|render|pillar)|node_modules\/yaml/, 'pillar rendering'],
