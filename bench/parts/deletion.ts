@@ -14,7 +14,7 @@ const RELAYS = 5;
 const SALT_LOOP_SECONDS = 1;
 /** The local stack is one process, and cannot serve thousands of connectors' claims within a job's offer. */
 const TARGETS_PER_JOB = 250;
-const PATIENCE = { timeout: 120_000 };
+const PATIENCE = { timeout: 300_000 };
 
 export async function deletion(options: Options) {
   const [minions, deleted] = [scaled(2000, options), scaled(50, options)];
