@@ -7,9 +7,8 @@ import type { KeysConfig, Scope } from '../config/config.ts';
 import type { Link } from '../links/link.ts';
 import { digestOf, KEYLESS_LIFETIME_MS, type Minion, type Moment, type PresentedKey, withChores } from './minion.ts';
 import { liveCandidates, liveDisplaced } from './proof.ts';
-import { accepted, pending, rejected } from './transitions.ts';
+import { accepted, pending, rejected, withDenied } from './transitions.ts';
 
-const MAX_DENIED = 4;
 const MAX_CANDIDATES = 4;
 const MAX_LINKS = 16;
 
@@ -93,7 +92,7 @@ export function admit(signIn: SignIn, config: KeysConfig, moment: Moment): Admis
   });
   const deny = (): Admission => ({
     act: 'denied',
-    minion: minion.denied.some(isSame) ? minion : { ...minion, denied: [...minion.denied, key].slice(-MAX_DENIED) },
+    minion: minion.denied.some(isSame) ? minion : withDenied(minion, key),
   });
 
   if (holdsKey && (minion.state === 'accepted' || minion.state === 'reaped')) return accept(minion);

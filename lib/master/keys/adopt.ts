@@ -5,11 +5,9 @@ import { type Master, randomId } from '../master.ts';
 import { DAY } from '../time.ts';
 import { type KeyState, keysOf } from './change.ts';
 import { blankMinion, isValidId, type Minion, minions } from './minion.ts';
-import { accepted, pending, rejected } from './transitions.ts';
+import { accepted, pending, rejected, withDenied } from './transitions.ts';
 
 type Adoption = 'added' | 'unchanged' | 'conflict';
-
-const MAX_DENIED = 4;
 
 /** Takes over one key of a stock master. It never changes a key that Saltern has accepted or rejected. */
 export async function adoptKey(
@@ -27,7 +25,7 @@ export async function adoptKey(
   const adopt = (minion: Minion): Minion | Adoption => {
     const listed = keysOf(minion).find((other) => other.pem === pem);
     if (listed?.state === state || (listed && state === 'denied')) return 'unchanged';
-    if (state === 'denied') return { ...minion, denied: [...minion.denied, key].slice(-MAX_DENIED) };
+    if (state === 'denied') return withDenied(minion, key);
     if (minion.state === 'accepted' || minion.state === 'rejected') return 'conflict';
     if (state === 'accepted') return accepted(minion, key, decider, moment.now);
     return state === 'pending' ? pending(minion, key, moment.now) : rejected(minion, key, decider, moment);

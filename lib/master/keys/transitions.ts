@@ -37,6 +37,12 @@ function cutOff(minion: Minion, urgency: Urgency, { now, salt }: Moment, keepDat
   return withChores({ ...minion, candidates: [], displaced: [], salt, saltAt: now }, now, ...chores);
 }
 
+const MAX_DENIED = 4;
+
+export function withDenied(minion: Minion, key: PresentedKey): Minion {
+  return { ...minion, denied: [...minion.denied, key].slice(-MAX_DENIED) };
+}
+
 export function pending(minion: Minion, key: PresentedKey, now: number): Minion {
   const denied = minion.denied.filter(({ pem }) => pem !== key.pem);
   return { ...entered(minion, 'pending', { by: 'sign-in', operator: false }, now), key, denied };

@@ -11,7 +11,7 @@ import { readMinionData } from '../minion-data/minion-data.ts';
 import { type Actions, action } from '../operator/action.ts';
 import { inParallel } from '../parallel.ts';
 import { currentConfig } from '../releases/current.ts';
-import { judge } from './policy.ts';
+import { asReported, judge } from './policy.ts';
 import { circumstancesOf, currentWatch, reapNow } from './reaper.ts';
 
 const MINIONS_PER_CALL = 1000;
@@ -51,10 +51,7 @@ export const reapingActions = {
           return { action: 'keep', reason: 'reaped; its key is let in again if it comes back' };
         if (!circumstances)
           return { action: 'keep', reason: minion.held ? `held by ${minion.held.by}` : 'reaping is off' };
-        const { action, reason } = judge(minion, circumstances);
-        return paused && action === 'remove'
-          ? { action: 'probe', reason: `${reason}; due, but reaping is paused` }
-          : { action, reason };
+        return asReported(judge(minion, circumstances), paused);
       };
       return {
         minions: page.map((minion, n) => {

@@ -90,6 +90,13 @@ export function judge(minion: Minion, circumstances: Circumstances): Verdict {
   return { action: now - (minion.probes.at(-1) ?? 0) >= gap ? 'probe' : 'keep', reason, suspect };
 }
 
+/** A verdict as an operator is told it: during a pause, a minion that is due is only probed. */
+export function asReported({ action, reason }: Verdict, paused: Watch['paused']): Omit<Verdict, 'suspect'> {
+  return paused && action === 'remove'
+    ? { action: 'probe', reason: `${reason}; due, but reaping is paused` }
+    : { action, reason };
+}
+
 export interface Judged {
   minion: Minion;
   verdict: Verdict;

@@ -13,7 +13,16 @@ import { currentConfig } from '../releases/current.ts';
 import type { Stored } from '../store/store.ts';
 import { SECOND } from '../time.ts';
 import { prompt } from '../work/prompt.ts';
-import { type Circumstances, graceMs, type Judged, judge, massSilence, probed, tombstoneMs } from './policy.ts';
+import {
+  asReported,
+  type Circumstances,
+  graceMs,
+  type Judged,
+  judge,
+  massSilence,
+  probed,
+  tombstoneMs,
+} from './policy.ts';
 import { afterRound, afterTick, type Watch, watches } from './watch.ts';
 
 /** A pass stops here, inside the time limit of either function that runs it, and the next one carries on. */
@@ -102,11 +111,7 @@ function pauseFor(fleet: readonly Judged[], circumstances: Circumstances): Watch
 }
 
 function report(fleet: readonly Judged[], paused: Watch['paused']): Pass {
-  const lines = fleet.map(({ minion: { id }, verdict: { action, reason } }) =>
-    paused && action === 'remove'
-      ? { id, action: 'probe' as const, reason: `${reason}; due, but reaping is paused` }
-      : { id, action, reason },
-  );
+  const lines = fleet.map(({ minion: { id }, verdict }) => ({ id, ...asReported(verdict, paused) }));
   return { minions: lines.sort((a, b) => (a.id < b.id ? -1 : 1)), paused };
 }
 
